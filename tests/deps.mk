@@ -5,7 +5,7 @@ MVN ?= mvn
 
 PAIMON_VERSIONS := 0.9 2.1
 PAIMON_RELEASE_0.9 := 0.9.0
-PAIMON_RELEASE_2.1 := 2.1.1
+PAIMON_RELEASE_2.1 := 2.1.0
 PAIMON_JARS := $(PAIMON_VERSIONS:%=target/paimon-%/.fetched)
 
 .PHONY: test-deps

@@ -8,7 +8,7 @@
   <packaging>pom</packaging>
 
   <properties>
-    <paimon.version>2.1.1</paimon.version>
+    <paimon.version>2.1.0</paimon.version>
     <hadoop.version>3.3.6</hadoop.version>
     <slf4j.version>1.7.36</slf4j.version>
   </properties>
