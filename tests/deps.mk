@@ -2,14 +2,17 @@
 
 PYTHON ?= python3
 MVN ?= mvn
+JAVAC ?= javac
 
 PAIMON_VERSIONS := 0.9 2.1
 PAIMON_RELEASE_0.9 := 0.9.0
 PAIMON_RELEASE_2.1 := 2.1.0
 PAIMON_JARS := $(PAIMON_VERSIONS:%=target/paimon-%/.fetched)
+JAVA_PEERS := $(PAIMON_VERSIONS:%=target/peer-%/.compiled)
+JAVA_PEER_SOURCES := $(wildcard tests/java/src/forebay/peer/*.java)
 
 .PHONY: test-deps
-test-deps: target/venv/.installed $(PAIMON_JARS)
+test-deps: target/venv/.installed $(JAVA_PEERS)
 
 target/venv/.installed: tests/requirements.txt
 	$(PYTHON) -m venv target/venv
@@ -21,4 +24,10 @@ $(PAIMON_JARS): target/paimon-%/.fetched: tests/java/pom.xml
 	$(MVN) --batch-mode --quiet --file $< -Dpaimon.version=$(PAIMON_RELEASE_$*) \
 		org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies \
 		-DincludeScope=runtime -DoutputDirectory=$(abspath $(@D))
+	touch $@
+
+# Paimon's jars name annotations and class paths that they do not ship, hence -path and -classfile.
+$(JAVA_PEERS): target/peer-%/.compiled: target/paimon-%/.fetched $(JAVA_PEER_SOURCES)
+	rm -rf $(@D)
+	$(JAVAC) --release 17 -proc:none -Xlint:all,-path,-classfile -Werror -cp 'target/paimon-$*/*' -d $(@D) $(JAVA_PEER_SOURCES)
 	touch $@

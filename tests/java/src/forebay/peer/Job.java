@@ -1,0 +1,83 @@
+package forebay.peer;
+
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.apache.paimon.data.GenericRow;
+import org.apache.paimon.disk.IOManager;
+import org.apache.paimon.index.BucketAssigner;
+import org.apache.paimon.index.HashBucketAssigner;
+import org.apache.paimon.index.SimpleHashBucketAssigner;
+import org.apache.paimon.manifest.ManifestEntry;
+import org.apache.paimon.shade.jackson2.com.fasterxml.jackson.databind.JsonNode;
+import org.apache.paimon.table.BucketMode;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.table.sink.CommitMessage;
+import org.apache.paimon.table.sink.RowPartitionKeyExtractor;
+import org.apache.paimon.table.sink.TableCommitImpl;
+import org.apache.paimon.table.sink.TableWriteImpl;
+import org.apache.paimon.types.RowKind;
+
+/** A writer and a committer that stay open over checkpoints, set up as Paimon's Flink sink sets them up. */
+final class Job {
+    private final FileStoreTable table;
+    private final TableWriteImpl<?> write;
+    private final TableCommitImpl commit;
+    private final RowPartitionKeyExtractor keys;
+    /** Null unless buckets are dynamic. */
+    private final BucketAssigner assigner;
+
+    /** `overwrite` names the partitions that commits replace, or is null for a job that adds rows. */
+    Job(FileStoreTable table, String user, Map<String, String> overwrite, IOManager io) throws Exception {
+        this.table = table;
+        write = table.newWrite(user).withIOManager(io).withIgnorePreviousFiles(overwrite != null);
+        commit = table.newCommit(user).withOverwrite(overwrite).ignoreEmptyCommit(true);
+        keys = new RowPartitionKeyExtractor(table.schema());
+        assigner = table.bucketMode() == BucketMode.HASH_DYNAMIC ? newAssigner(table, user, overwrite != null) : null;
+    }
+
+    private static BucketAssigner newAssigner(FileStoreTable table, String user, boolean overwrite) throws Exception {
+        long rows = table.coreOptions().dynamicBucketTargetRowNum();
+        if (overwrite) {
+            return Compat.newAssigner(SimpleHashBucketAssigner.class, 1, 0, rows);
+        }
+        var index = table.store().newIndexFileHandler();
+        return Compat.newAssigner(HashBucketAssigner.class, table.snapshotManager(), user, index, 1, 1, 0, rows);
+    }
+
+    void write(JsonNode changes) throws Exception {
+        for (JsonNode change : changes) {
+            GenericRow row = Values.decodeRow(change.get(1), table.rowType());
+            row.setRowKind(RowKind.fromShortString(change.get(0).asText()));
+            if (assigner == null) {
+                write.write(row);
+            } else {
+                write.write(row, assigner.assign(keys.partition(row), keys.trimmedPrimaryKey(row).hashCode()));
+            }
+        }
+    }
+
+    void compactFully() throws Exception {
+        Set<List<Object>> seen = new HashSet<>();
+        for (ManifestEntry entry : table.store().newScan().plan().files()) {
+            if (seen.add(List.of(entry.partition(), entry.bucket()))) {
+                write.compact(entry.partition(), entry.bucket(), true);
+            }
+        }
+    }
+
+    void commit(long checkpoint, boolean waitCompaction) throws Exception {
+        if (assigner != null) {
+            assigner.prepareCommit(checkpoint);
+        }
+        boolean wait = waitCompaction || table.coreOptions().prepareCommitWaitCompaction();
+        List<CommitMessage> messages = write.prepareCommit(wait, checkpoint);
+        commit.commit(checkpoint, messages);
+    }
+
+    void close() throws Exception {
+        write.close();
+        commit.close();
+    }
+}
