@@ -1,0 +1,1 @@
+"""The engines under test, each behind `base.Engine`."""

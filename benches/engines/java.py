@@ -1,0 +1,97 @@
+"""Java Paimon, in a JVM that takes one JSON request a line. java/Bench.java is the other end, and holds the clock."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.csv
+
+from .. import data, routing
+from ..cache import TARGET
+from ..checksum import Digest
+from ..model import DATABASE, TABLE, Workload
+from .base import Engine, Timing
+
+# The throughput collector: on two cores it beats the default one.
+JVM_OPTIONS = ("-Xms8g", "-Xmx8g", "-XX:+UseParallelGC")
+
+
+class Java(Engine):
+    version = "2.1"
+    warm_up_seconds = 10.0
+
+    def __init__(self, workload: Workload) -> None:
+        super().__init__(workload)
+        classes = TARGET / "bench" / f"classes-{self.version}"
+        if not (classes / "Bench.class").exists():
+            raise FileNotFoundError(f"{classes} is not built: run `make bench-deps`")
+        path = os.pathsep.join([str(classes), str(TARGET / f"paimon-{self.version}" / "*")])
+        command = ["java", *JVM_OPTIONS, "-cp", path, "Bench"]
+        self._jvm = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        self._loaded = False
+
+    def create(self, warehouse: Path) -> None:
+        table, columns = self.workload.table, data.sql_columns(self.workload.input)
+        self._call(
+            "create", warehouse, columns=columns, key=table.key, partition=table.partition, options=table.options
+        )
+
+    def write(self, warehouse: Path) -> Timing:
+        if not self._loaded:
+            self._load(warehouse)
+        return Timing(**self._call("write", warehouse))
+
+    def compact(self, warehouse: Path) -> Timing:
+        return Timing(**self._call("compact", warehouse))
+
+    def read(self, warehouse: Path, keys: list[int] | None) -> Timing:
+        return Timing(**self._call("read", warehouse, keys=keys))
+
+    def digest(self, warehouse: Path, keys: list[int] | None) -> Digest:
+        return Digest(**self._call("digest", warehouse, keys=keys))
+
+    def changelog_digest(self, warehouse: Path) -> Digest:
+        return Digest(**self._call("changelog-digest", warehouse))
+
+    def close(self) -> None:
+        self._jvm.kill()
+        self._jvm.communicate()
+
+    def _load(self, warehouse: Path) -> None:
+        """Hands over the routed input as the text that java/Input.java describes."""
+        path = warehouse / "input.tsv"
+        options = pyarrow.csv.WriteOptions(include_header=False, delimiter="\t", quoting_style="none")
+        with path.open("wb") as file:
+            for share in routing.shares(self.workload):
+                bucket = -1 if share.bucket is None else share.bucket
+                file.write(f"{share.checkpoint}\t{share.writer}\t{bucket}\t{len(share.rows)}\n".encode())
+                columns = [c.cast(pa.int64()) if pa.types.is_timestamp(c.type) else c for c in share.rows.columns]
+                pyarrow.csv.write_csv(pa.table(columns, share.rows.column_names), file, options)
+        self._call("load", warehouse, path=str(path))
+        path.unlink()
+        self._loaded = True
+
+    def _call(self, command: str, warehouse: Path, **arguments: object) -> dict[str, Any]:
+        assert self._jvm.stdout is not None
+        request = {
+            "command": command,
+            "warehouse": str(warehouse),
+            "database": DATABASE,
+            "table": TABLE,
+            "threads": self.workload.peer_threads,
+        }
+        print(json.dumps(request | arguments), file=self._jvm.stdin, flush=True)
+        line = self._jvm.stdout.readline()
+        if not line:
+            raise RuntimeError(f"the JVM exited with status {self._jvm.wait()}")
+        reply: dict[str, Any] = json.loads(line)
+        if "error" in reply:
+            raise RuntimeError(reply["error"])
+        return reply
+
+
+class OldJava(Java):
+    version = "0.9"

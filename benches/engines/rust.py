@@ -1,0 +1,125 @@
+"""paimon-rust, through its makers' Python wheel. The wheel releases the GIL while it works, so threads suffice."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+from pypaimon_rust import datafusion as paimon
+
+from .. import data, routing
+from ..checksum import Digest, digest
+from ..model import BATCH_ROWS, DATABASE, TABLE, Step, Workload
+from .base import Engine, Timing, timed
+
+Batches = list[tuple[pa.RecordBatch, int | None]]
+Read = Callable[[], Iterator[pa.RecordBatch]]
+
+# Large batches cross into Python less often, and small splits keep both threads busy.
+READ_OPTIONS = {"read.batch-size": str(BATCH_ROWS), "source.split.target-size": "1 mb"}
+
+
+class Rust(Engine):
+    def __init__(self, workload: Workload) -> None:
+        super().__init__(workload)
+        # A pool of one for each thread, because a writer must stay on the thread that made it.
+        self._threads = [ThreadPoolExecutor(1) for _ in range(workload.peer_threads)]
+
+    @staticmethod
+    def lacks(workload: Workload) -> str | None:
+        # A table with one checkpoint in it has nothing to compact.
+        compacts = workload.timed is Step.WRITE and workload.table.compacts_on_write and workload.input.checkpoints > 1
+        return "it has no compaction" if compacts or workload.timed is Step.COMPACT else None
+
+    def create(self, warehouse: Path) -> None:
+        table = self.workload.table
+        columns = [f"{name} {kind}" for name, kind in data.sql_columns(self.workload.input).items()]
+        if table.key:
+            columns.append(f"PRIMARY KEY ({', '.join(table.key)})")
+        sql = f"CREATE TABLE paimon.{DATABASE}.{TABLE} ({', '.join(columns)})"
+        if table.partition:
+            sql += f" PARTITIONED BY ({', '.join(table.partition)})"
+        if table.options:
+            sql += f" WITH ({', '.join(f'{key!r} = {value!r}' for key, value in table.options.items())})"
+        context = paimon.SQLContext()
+        context.register_catalog("paimon", {"warehouse": str(warehouse)})
+        context.sql(sql)
+
+    @cached_property
+    def _input(self) -> list[list[Batches]]:
+        """By checkpoint, then by writer."""
+        routed: list[list[Batches]] = [[[] for _ in self._threads] for _ in range(self.workload.input.checkpoints)]
+        for share in routing.shares(self.workload):
+            routed[share.checkpoint][share.writer] += [(batch, share.bucket) for batch in data.batches(share.rows)]
+        return routed
+
+    def write(self, warehouse: Path) -> Timing:
+        checkpoints = self._input
+        writers: dict[int, paimon.StreamTableWrite] = {}
+
+        def flush(writer: int, checkpoint: int, batches: Batches) -> list[paimon.CommitMessage]:
+            for batch, bucket in batches:
+                writers[writer].write_arrow(batch, bucket)
+            return writers[writer].prepare_commit(False, checkpoint)
+
+        def work() -> None:
+            builder = _open(warehouse).new_stream_write_builder()
+            committer = builder.new_commit()
+            self._on_each_thread(lambda i: writers.update({i: builder.new_write()}))
+            try:
+                for checkpoint, shares in enumerate(checkpoints):
+                    flushed = self._on_each_thread(flush, [checkpoint] * len(shares), shares)
+                    committer.commit(checkpoint, [message for messages in flushed for message in messages])
+            finally:
+                self._on_each_thread(lambda i: writers.pop(i).close())
+                committer.close()
+
+        return timed(work)
+
+    def compact(self, warehouse: Path) -> Timing:
+        raise NotImplementedError("paimon-rust has no compaction")
+
+    def read(self, warehouse: Path, keys: list[int] | None) -> Timing:
+        def work() -> int:
+            queue = iter(self._reads(warehouse, keys))
+            return sum(self._on_each_thread(lambda _: sum(len(batch) for read in queue for batch in read())))
+
+        return timed(work)
+
+    def digest(self, warehouse: Path, keys: list[int] | None) -> Digest:
+        return digest(batch for read in self._reads(warehouse, keys) for batch in read())
+
+    def changelog_digest(self, warehouse: Path) -> Digest:
+        raise NotImplementedError("paimon-rust makes no changelog by compaction")
+
+    def close(self) -> None:
+        for thread in self._threads:
+            thread.shutdown()
+
+    def _reads(self, warehouse: Path, keys: list[int] | None) -> list[Read]:
+        """Independent pieces of work: one for each key, or one for each split of the table."""
+        table = _open(warehouse)
+
+        def query(key: int) -> Iterator[pa.RecordBatch]:
+            condition = {"method": "equal", "field": self.workload.table.key[0], "literals": [key]}
+            builder = table.new_read_builder().with_filter(condition)
+            return iter(builder.new_read().read(builder.new_scan().plan().splits()))
+
+        if keys is not None:
+            return [partial(query, key) for key in keys]
+        builder = table.new_read_builder(READ_OPTIONS)
+        return [partial(builder.new_read().read_arrow, [split]) for split in builder.new_scan().plan().splits()]
+
+    def _on_each_thread(self, work: Callable[..., Any], *arguments: list[Any]) -> list[Any]:
+        """Calls `work` with each thread's index and its item from each list. A lone thread is the caller's own."""
+        calls = list(zip(range(len(self._threads)), *arguments, strict=True))
+        if len(calls) == 1:
+            return [work(*calls[0])]
+        futures = [thread.submit(work, *call) for thread, call in zip(self._threads, calls, strict=True)]
+        return [future.result() for future in futures]
+
+
+def _open(warehouse: Path) -> paimon.Table:
+    return paimon.PaimonCatalog({"warehouse": str(warehouse)}).get_table((DATABASE, TABLE))

@@ -1,0 +1,128 @@
+"""Runs one workload on one engine, and checks what comes out."""
+
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+from . import data, expected
+from .cache import cached
+from .engines.base import Engine, Timing
+from .engines.java import Java
+from .model import DATABASE, TABLE, Step, Workload
+
+
+class WrongResult(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Settings:
+    scratch: Path
+    scale: float
+    repeats: int
+    check: bool
+
+
+@dataclass(frozen=True)
+class Result:
+    """Medians over the timed runs."""
+
+    wall: float
+    cores: float
+    bytes_written: float
+
+
+def measure(kind: type[Engine], workload: Workload, settings: Settings, witness: type[Engine] | None) -> Result:
+    """A `witness` must also get the right rows from a table that the engine has changed."""
+    start = _given_warehouse(workload, settings.scratch) if workload.given else None
+    keys = data.query_keys(workload) if workload.timed is Step.KEY_QUERY else None
+    with closing(kind(workload)) as engine:
+
+        def run(check: bool) -> tuple[Timing, int]:
+            with _warehouse(settings.scratch, start) as warehouse:
+                if start is None:
+                    engine.create(warehouse)
+                before = _size(warehouse)
+                timing = _perform(engine, workload.timed, warehouse, keys)
+                written = _size(warehouse) - before
+                if settings.check and timing.rows is not None:
+                    _expect("the number of rows read", timing.rows, expected.contents(workload).rows)
+                if check:
+                    _check(engine, warehouse, keys)
+                if check and witness and written:
+                    with closing(witness(workload)) as other:
+                        _check(other, warehouse, keys)
+                return timing, written
+
+        warm_up = run(check=False)[0].wall
+        while warm_up < engine.warm_up_seconds * min(settings.scale, 1):
+            warm_up += run(check=False)[0].wall
+        runs = [run(check=settings.check and n == settings.repeats) for n in range(1, settings.repeats + 1)]
+    return Result(
+        wall=median(timing.wall for timing, _ in runs),
+        cores=median(timing.cpu / timing.wall for timing, _ in runs),
+        bytes_written=median(written for _, written in runs),
+    )
+
+
+def _perform(engine: Engine, step: Step, warehouse: Path, keys: list[int] | None) -> Timing:
+    match step:
+        case Step.WRITE:
+            return engine.write(warehouse)
+        case Step.COMPACT:
+            return engine.compact(warehouse)
+        case Step.SCAN | Step.KEY_QUERY:
+            return engine.read(warehouse, keys)
+
+
+def _check(reader: Engine, warehouse: Path, keys: list[int] | None) -> None:
+    workload, by = reader.workload, f"as {type(reader).__name__} reads it"
+    contents = expected.contents(workload)
+    _expect(f"the table, {by}", reader.digest(warehouse, keys), contents)
+    if workload.table.has_changelog:
+        _expect(f"the changelog, {by}", reader.changelog_digest(warehouse), expected.changelog(workload))
+    if workload.timed is Step.COMPACT:
+        _expect("the number of rows left in data files", _stored_rows(warehouse), contents.rows)
+
+
+def _expect(what: str, actual: object, wanted: object) -> None:
+    if actual != wanted:
+        raise WrongResult(f"{what}: {actual}, but expected {wanted}")
+
+
+def _given_warehouse(workload: Workload, scratch: Path) -> Path:
+    def make(path: Path) -> None:
+        with closing(Java(workload)) as java, _warehouse(scratch, None) as warehouse:
+            java.create(warehouse)
+            for step in workload.given:
+                _perform(java, step, warehouse, None)
+            shutil.copytree(warehouse, path)
+
+    return cached("warehouse", (workload.table, workload.input, workload.given), make)
+
+
+@contextmanager
+def _warehouse(scratch: Path, start: Path | None) -> Iterator[Path]:
+    with TemporaryDirectory(prefix="forebay-bench-", dir=scratch) as directory:
+        if start:
+            shutil.copytree(start, directory, dirs_exist_ok=True)
+        yield Path(directory)
+
+
+def _table_directory(warehouse: Path) -> Path:
+    return warehouse / f"{DATABASE}.db" / TABLE
+
+
+def _size(warehouse: Path) -> int:
+    return sum(path.stat().st_size for path in _table_directory(warehouse).rglob("*") if path.is_file())
+
+
+def _stored_rows(warehouse: Path) -> int:
+    snapshots = (_table_directory(warehouse) / "snapshot").glob("snapshot-*")
+    latest = max(snapshots, key=lambda path: int(path.name.removeprefix("snapshot-")))
+    return int(json.loads(latest.read_text())["totalRecordCount"])
