@@ -1,0 +1,53 @@
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
+
+import pytest
+
+pytest.register_assert_rewrite("support")
+
+from support.peers import JAVA_VERSIONS, ForebayPeer, JavaPeer  # noqa: E402
+from support.tables import Location, Spec  # noqa: E402
+
+
+@pytest.fixture(scope="session")
+def jvm(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Callable[..., JavaPeer]]:
+    """Gives the JVM for a release and a time zone, started on first use."""
+    running: dict[tuple[str, str], JavaPeer] = {}
+    with ExitStack() as stack:
+
+        def get(version: str, time_zone: str = "UTC") -> JavaPeer:
+            if (version, time_zone) not in running:
+                peer = JavaPeer(version, tmp_path_factory.mktemp("jvm"), time_zone)
+                running[version, time_zone] = stack.enter_context(closing(peer))
+            return running[version, time_zone]
+
+        yield get
+
+
+@pytest.fixture
+def java(request: pytest.FixtureRequest, jvm: Callable[..., JavaPeer]) -> JavaPeer:
+    return jvm(request.param)
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    """A test that takes `java` runs against every release, unless it names its own."""
+    named = any("java" in mark.args[0] for mark in metafunc.definition.iter_markers("parametrize"))
+    if "java" in metafunc.fixturenames and not named:
+        metafunc.parametrize("java", JAVA_VERSIONS, indirect=True, ids=lambda version: f"java{version}")
+
+
+@pytest.fixture
+def ours() -> ForebayPeer:
+    return ForebayPeer()
+
+
+@pytest.fixture
+def create(ours: ForebayPeer, tmp_path) -> Callable[[Spec], Location]:
+    """Has Forebay create a table in the test's warehouse."""
+
+    def create_table(spec: Spec, name: str = "t") -> Location:
+        table = Location(tmp_path, spec, name)
+        ours.create(table)
+        return table
+
+    return create_table

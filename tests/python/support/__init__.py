@@ -1,0 +1,1 @@
+"""What the tests share: types and values, the engines behind one interface, models, and random histories."""
