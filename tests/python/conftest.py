@@ -42,7 +42,7 @@ def ours() -> ForebayPeer:
 
 
 @pytest.fixture
-def create(ours: ForebayPeer, tmp_path) -> Callable[[Spec], Location]:
+def create(ours: ForebayPeer, tmp_path) -> Callable[..., Location]:
     """Has Forebay create a table in the test's warehouse."""
 
     def create_table(spec: Spec, name: str = "t") -> Location:

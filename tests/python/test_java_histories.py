@@ -2,12 +2,12 @@
 
 from support import history, layout
 from support.history import LONG, LONG_APPEND, Case, with_each_java
+from support.host import LOOKUP
 from support.models import JavaAlone
 from support.tables import Spec
 
 COLUMNS = "v STRING, dt STRING, k BIGINT, n INT"
 DAYS = {"dt": ["20240108", "20240109"]}
-LOOKUP = {"changelog-producer": "lookup"}
 OVERFLOW = {"dynamic-bucket.target-row-num": 12}
 EAGER = {"num-sorted-run.compaction-trigger": 2, "manifest.merge-min-count": 3}
 SMALL_FILES = {"target-file-size": "1 kb", "manifest.target-file-size": "2 kb", **EAGER}
@@ -24,7 +24,7 @@ def append(name: str, options: dict, partitioned: bool = False) -> Case:
 
 
 # Java looks at a file's size once in 1,000 rows, so it takes more rows than that to roll a file.
-BULKY = {"script": "WwWcwWCe", "keys": 3000, "rows_per_checkpoint": 1500}
+BULKY: dict = {"script": "WwWcwWCe", "keys": 3000, "rows_per_checkpoint": 1500}
 
 CASES = [
     keyed("fixed", {"bucket": 3, **EAGER}),

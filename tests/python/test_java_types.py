@@ -19,10 +19,10 @@ from support.datatypes import (
     zoned,
 )
 from support.history import TAKE_TURNS, Case, with_each_java
-from support.peers import JAVA_VERSIONS, commit
-from support.tables import Location, Spec, assert_same, inserts
+from support.host import LOOKUP
+from support.peers import JAVA_VERSIONS, insert
+from support.tables import Location, Spec, assert_same
 
-LOOKUP = {"changelog-producer": "lookup"}
 VALUE_GROUPS = {
     "numbers": NUMBERS + DECIMALS,
     "strings": TEXTS + BINARIES,
@@ -64,7 +64,7 @@ def test_edge_values_are_read_back_by_both(group, java, ours, tmp_path):
     for name, writer in (("ours", ours), ("theirs", java)):
         table = Location(tmp_path, spec, name)
         writer.create(table)
-        commit(writer, table, inserts(rows))
+        insert(writer, table, rows)
         for reader in (java, ours):
             assert_same(reader.scan(table), rows, f"{reader.name}'s scan of {writer.name}'s table")
 
@@ -153,7 +153,7 @@ def test_both_put_a_partition_in_the_same_directory(sql, java, ours, tmp_path):
     mine, theirs = Location(tmp_path, spec, "mine"), Location(tmp_path, spec, "theirs")
     for writer, table in ((ours, mine), (java, theirs)):
         writer.create(table)
-        commit(writer, table, inserts(rows))
+        insert(writer, table, rows)
 
     assert layout.partition_directories(mine) == layout.partition_directories(theirs)
     for reader, table in ((java, mine), (ours, theirs)):

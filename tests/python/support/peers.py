@@ -14,7 +14,7 @@ from typing import Any, Protocol
 import forebay
 from forebay import Options
 from support.datatypes import parse
-from support.tables import Change, Location, Row
+from support.tables import Change, Location, Row, inserts
 
 JAVA_VERSIONS = ("0.9", "2.1")
 
@@ -55,6 +55,10 @@ def commit(peer: Peer, table: Location, *checkpoints: Sequence[Change]) -> None:
         for changes in checkpoints:
             job.write(changes)
             job.commit()
+
+
+def insert(peer: Peer, table: Location, *checkpoints: Sequence[Row]) -> None:
+    commit(peer, table, *map(inserts, checkpoints))
 
 
 def keep_last(snapshots: int) -> dict[str, object]:
@@ -139,7 +143,7 @@ class ForebayFeed:
         self._follower, self._spec = follower, table.spec
 
     def drain(self) -> list[tuple[int, list[Change]]]:
-        snapshots = []
+        snapshots: list[tuple[int, list[Change]]] = []
         while True:
             snapshot, stream = self._follower.next()
             if stream is None:
