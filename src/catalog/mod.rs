@@ -1,0 +1,177 @@
+//! The filesystem catalog: a warehouse directory holds `NAME.db` directories, which hold tables.
+
+mod validate;
+
+use std::sync::Arc;
+
+use crate::error::Result;
+use crate::meta::{Context, MAIN_BRANCH, Paths, Schema, check_name};
+use crate::options::Options;
+use crate::runtime::Runtime;
+use crate::storage::{self, Store};
+use crate::table::Table;
+use crate::types::fields_from_arrow;
+
+/// It exists without being created.
+const DEFAULT_DATABASE: &str = "default";
+const DATABASE_SUFFIX: &str = ".db";
+
+#[derive(Clone)]
+pub struct Catalog {
+    runtime: Arc<Runtime>,
+    store: Arc<dyn Store>,
+    warehouse: String,
+    /// Options that every new table starts from.
+    table_defaults: Options,
+}
+
+impl Catalog {
+    pub fn open(runtime: Arc<Runtime>, options: &Options) -> Result<Catalog> {
+        for (key, known) in [("type", &["paimon", "forebay"][..]), ("metastore", &["filesystem"])] {
+            if let Some(value) =
+                options.get(key).filter(|value| !known.iter().any(|known| value.trim().eq_ignore_ascii_case(known)))
+            {
+                return Err(err!(Unsupported, "Forebay has no catalog with '{key}' = '{value}'"));
+            }
+        }
+        let warehouse = options.get("warehouse").filter(|warehouse| !warehouse.trim().is_empty());
+        let (store, warehouse) =
+            storage::resolve(warehouse.ok_or_else(|| err!(Invalid, "option 'warehouse' is missing"))?)?;
+        store.list(&format!("{warehouse}/"))?;
+        let defaults =
+            options.iter().filter_map(|(key, value)| Some((key.strip_prefix("table-default.")?.into(), value.clone())));
+        Ok(Catalog { runtime, store, warehouse, table_defaults: defaults.collect() })
+    }
+
+    fn database_dir(&self, name: &str) -> Result<String> {
+        check_name("database", name).map(|()| format!("{}/{name}{DATABASE_SUFFIX}", self.warehouse))
+    }
+
+    fn has_database(&self, name: &str) -> Result<bool> {
+        Ok(self.store.exists(&self.database_dir(name)?)? || name == DEFAULT_DATABASE)
+    }
+
+    fn existing_database(&self, name: &str) -> Result<String> {
+        ensure!(self.has_database(name)?, NotFound, "database '{name}' does not exist");
+        self.database_dir(name)
+    }
+
+    fn table_paths(&self, database: &str, name: &str) -> Result<Paths> {
+        check_name("table", name)?;
+        Ok(Paths::new(&format!("{}/{name}", self.database_dir(database)?)))
+    }
+
+    fn has_table(&self, paths: &Paths) -> Result<bool> {
+        Ok(!paths.list_ids(&*self.store, "schema")?.is_empty())
+    }
+
+    /// The place for a new table.
+    fn new_table_paths(&self, database: &str, name: &str) -> Result<Paths> {
+        ensure!(!name.contains('$'), Invalid, "'{name}' cannot name a table: $ marks a system table or a branch");
+        self.existing_database(database).and_then(|_| self.table_paths(database, name))
+    }
+
+    pub fn list_databases(&self) -> Result<Vec<String>> {
+        let dirs = self.store.list(&format!("{}/", self.warehouse))?;
+        let names = dirs.iter().filter(|dir| dir.is_dir).filter_map(|dir| dir.name.strip_suffix(DATABASE_SUFFIX));
+        Ok(names
+            .chain([DEFAULT_DATABASE])
+            .collect::<std::collections::BTreeSet<_>>()
+            .into_iter()
+            .map(String::from)
+            .collect())
+    }
+
+    pub fn create_database(&self, name: &str, if_not_exists: bool) -> Result<()> {
+        ensure!(name != "sys", Invalid, "the database name 'sys' is reserved");
+        ensure!(if_not_exists || !self.has_database(name)?, Exists, "database '{name}' already exists");
+        self.store.make_dir(&self.database_dir(name)?)
+    }
+
+    pub fn drop_database(&self, name: &str, if_exists: bool, cascade: bool) -> Result<()> {
+        if if_exists && !self.has_database(name)? {
+            return Ok(());
+        }
+        let tables = self.list_tables(name)?;
+        ensure!(
+            cascade || tables.is_empty(),
+            Invalid,
+            "database '{name}' is not empty: drop its tables, or ask for cascade"
+        );
+        tables.iter().try_for_each(|table| self.drop_table(name, table, true))?;
+        self.store.delete_dir(&self.database_dir(name)?)
+    }
+
+    pub fn rename_database(&self, name: &str, new_name: &str) -> Result<()> {
+        let dir = self.existing_database(name)?;
+        ensure!(
+            name != DEFAULT_DATABASE && new_name != "sys",
+            Invalid,
+            "database '{name}' cannot be renamed to '{new_name}'"
+        );
+        ensure!(!self.has_database(new_name)?, Exists, "database '{new_name}' already exists");
+        self.store.rename_dir(&dir, &self.database_dir(new_name)?)
+    }
+
+    pub fn list_tables(&self, database: &str) -> Result<Vec<String>> {
+        let (dir, mut names) = (self.existing_database(database)?, Vec::new());
+        for entry in self.store.list(&dir)?.into_iter().filter(|entry| entry.is_dir) {
+            names.extend(self.has_table(&Paths::new(&format!("{dir}/{}", entry.name)))?.then_some(entry.name));
+        }
+        names.sort();
+        Ok(names)
+    }
+
+    /// The options `primary-key`, `partition` and `comment` go into the schema, and the rest are stored as options.
+    pub fn create_table(
+        &self,
+        database: &str,
+        name: &str,
+        columns: &arrow::datatypes::Schema,
+        options: &Options,
+        if_not_exists: bool,
+    ) -> Result<()> {
+        let paths = self.new_table_paths(database, name)?;
+        let options = self.table_defaults.clone().into_iter().chain(options.clone()).collect();
+        let schema =
+            Arc::new(Schema::first(fields_from_arrow(columns.fields())?, options, self.runtime.env.now_millis())?);
+        validate::validate(&self.context(paths.clone(), schema.clone(), Options::new())?)?;
+        let created = !self.has_table(&paths)? && schema.publish(&*self.store, &paths)?;
+        ensure!(created || if_not_exists, Exists, "table '{database}.{name}' already exists");
+        Ok(())
+    }
+
+    pub fn drop_table(&self, database: &str, name: &str, if_exists: bool) -> Result<()> {
+        let paths = self.table_paths(database, name)?;
+        if !self.has_table(&paths)? {
+            ensure!(if_exists, NotFound, "table '{database}.{name}' does not exist");
+            return Ok(());
+        }
+        // If this is cut short, what remains must not give a new table of the same name a history.
+        [paths.dir("snapshot"), paths.dir("tag"), paths.dir("consumer"), paths.branches(), paths.root]
+            .iter()
+            .try_for_each(|dir| self.store.delete_dir(dir))
+    }
+
+    pub fn rename_table(&self, database: &str, name: &str, new_database: &str, new_name: &str) -> Result<()> {
+        let (from, to) = (self.table_paths(database, name)?, self.new_table_paths(new_database, new_name)?);
+        ensure!(self.has_table(&from)?, NotFound, "table '{database}.{name}' does not exist");
+        ensure!(!self.has_table(&to)?, Exists, "table '{new_database}.{new_name}' already exists");
+        self.store.rename_dir(&from.root, &to.root)
+    }
+
+    /// `options` override the table's own for this handle, and are not stored.
+    pub fn open_table(&self, database: &str, name: &str, options: &Options) -> Result<Table> {
+        let branch = options.get("branch").map_or(MAIN_BRANCH, |branch| branch.trim());
+        let paths = self.table_paths(database, name)?.on_branch(branch)?;
+        let schema = Schema::latest(&*self.store, &paths)?.ok_or_else(|| match branch {
+            MAIN_BRANCH => err!(NotFound, "table '{database}.{name}' does not exist"),
+            _ => err!(NotFound, "table '{database}.{name}' has no branch '{branch}'"),
+        })?;
+        Table::new(self.context(paths, Arc::new(schema), options.clone())?)
+    }
+
+    fn context(&self, paths: Paths, schema: Arc<Schema>, options: Options) -> Result<Context> {
+        Context::new(self.runtime.clone(), self.store.clone(), paths, schema, options)
+    }
+}

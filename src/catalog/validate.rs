@@ -1,0 +1,143 @@
+//! Refuses a schema whose columns and options do not go together, before it is stored.
+
+use foldhash::HashSet;
+
+use crate::datafile::is_reserved;
+use crate::error::Result;
+use crate::merge::Merger;
+use crate::meta::{Bucketing, Context};
+use crate::options::{Access, ChangelogProducer, MergeEngine, refuse_missing_features};
+use crate::types::{Field, Kind, find_column};
+
+pub fn validate(table: &Context) -> Result<()> {
+    refuse_missing_features(&table.options.all, Access::Write)?;
+    columns(table)?;
+    buckets(table)?;
+    merging(table)?;
+    let options = &table.options;
+    let retention = (1..=options.retain_max).contains(&options.retain_min);
+    ensure!(
+        retention,
+        Invalid,
+        "option 'snapshot.num-retained.min' must be at least 1, and at most 'snapshot.num-retained.max'"
+    );
+    ensure!(options.compaction_trigger > 0, Invalid, "option 'num-sorted-run.compaction-trigger' must be above 0");
+    ensure!(options.top_level() > 0, Invalid, "option 'num-levels' must be above 1");
+    crate::format::check_compression(options.file_format, &options.compression, options.zstd_level)
+}
+
+fn columns(table: &Context) -> Result<()> {
+    let fields = &table.schema.fields;
+    ensure!(!fields.is_empty(), Invalid, "a table needs a column");
+    members(fields)?;
+    if let Some(field) =
+        fields.iter().find(|field| is_reserved(&field.name) && (table.shape.keyed() || field.name.starts_with('_')))
+    {
+        return Err(err!(Invalid, "the column name '{}' is reserved", field.name));
+    }
+    for (name, kind) in table.schema.partition_keys.iter().zip(&table.shape.partition.kinds) {
+        let nameable = !(kind.is_binary() && table.options.legacy_partition_names);
+        ensure!(
+            nameable,
+            Unsupported,
+            "partition column '{name}' of type {kind} needs 'partition.legacy-name' = 'false'"
+        );
+    }
+    for key in table.options.all.keys() {
+        let Some((names, _)) = key.strip_prefix("fields.").and_then(|rest| rest.split_once('.')) else { continue };
+        let dotted = fields.iter().any(|field| key.starts_with(&format!("fields.{}.", field.name)));
+        for name in names.split(',').filter(|_| !dotted) {
+            find_column(fields, name.trim()).map_err(|error| error.within(format_args!("option '{key}'")))?;
+        }
+    }
+    Ok(())
+}
+
+fn members(fields: &[Field]) -> Result<()> {
+    fn within(kind: &Kind) -> Result<()> {
+        match kind {
+            Kind::Array(element) | Kind::Multiset(element) => within(&element.kind),
+            Kind::Map(key, value) => within(&key.kind).and(within(&value.kind)),
+            Kind::Row(fields) => members(fields),
+            _ => Ok(()),
+        }
+    }
+    let mut names = HashSet::default();
+    fields.iter().try_for_each(|field| {
+        ensure!(!field.name.trim().is_empty(), Invalid, "a column has no name");
+        ensure!(names.insert(&field.name), Invalid, "two columns are named '{}'", field.name);
+        within(field.kind())
+    })
+}
+
+fn buckets(table: &Context) -> Result<()> {
+    let (schema, keys) = (&table.schema, &table.options.bucket_key.0);
+    let fixed = matches!(table.shape.bucketing, Bucketing::Fixed(_));
+    ensure!(fixed || keys.is_empty(), Invalid, "option 'bucket-key' needs 'bucket' to be a number of buckets");
+    ensure!(
+        !fixed || !table.shape.bucket_key.indexes.is_empty(),
+        Invalid,
+        "a table with buckets and no primary key needs 'bucket-key'"
+    );
+    for key in keys {
+        ensure!(!schema.partition_keys.contains(key), Invalid, "'bucket-key' cannot hold the partition column '{key}'");
+        ensure!(
+            !table.shape.keyed() || schema.primary_keys.contains(key),
+            Invalid,
+            "'bucket-key' holds '{key}', which 'primary-key' does not"
+        );
+    }
+    let periodic = table.options.full_compaction_commits.is_some();
+    ensure!(
+        !periodic || table.shape.bucketing != Bucketing::None,
+        Invalid,
+        "option 'full-compaction.delta-commits' needs buckets"
+    );
+    Ok(())
+}
+
+fn merging(table: &Context) -> Result<()> {
+    let (options, fields) = (&table.options, &table.schema.fields);
+    let (producer, first_row) = (options.changelog_producer, options.merge_engine == MergeEngine::FirstRow);
+    if let Some(name) = &options.row_kind_field {
+        let column = find_column(fields, name).map_err(|error| error.within("'rowkind.field'"))?;
+        ensure!(fields[column].kind().is_string(), Invalid, "'rowkind.field' names '{name}', which is no string");
+    }
+    if !table.shape.keyed() {
+        ensure!(producer == ChangelogProducer::None, Invalid, "option 'changelog-producer' needs a primary key");
+        ensure!(!options.follow_overwrites, Invalid, "option 'streaming-read-overwrite' needs a primary key");
+        return Ok(());
+    }
+    let compacted_changelog = matches!(producer, ChangelogProducer::Lookup | ChangelogProducer::FullCompaction);
+    let sequences = &options.sequence_fields.0;
+    let clashes = [
+        (options.follow_overwrites && compacted_changelog, "'streaming-read-overwrite'", "this 'changelog-producer'"),
+        (
+            options.full_compaction_commits.is_some() && producer == ChangelogProducer::Lookup,
+            "'full-compaction.delta-commits'",
+            "'changelog-producer' = 'lookup'",
+        ),
+        (
+            first_row && !matches!(producer, ChangelogProducer::None | ChangelogProducer::Lookup),
+            "'merge-engine' = 'first-row'",
+            "this 'changelog-producer'",
+        ),
+        (first_row && !sequences.is_empty(), "'merge-engine' = 'first-row'", "'sequence.field'"),
+        (first_row && options.deletion_vectors, "'merge-engine' = 'first-row'", "'deletion-vectors.enabled'"),
+        (
+            options.deletion_vectors && producer == ChangelogProducer::FullCompaction,
+            "'deletion-vectors.enabled'",
+            "'changelog-producer' = 'full-compaction'",
+        ),
+        (
+            table.shape.bucketing == Bucketing::CrossPartition && !sequences.is_empty(),
+            "'sequence.field'",
+            "a 'primary-key' that lacks a partition column",
+        ),
+        (sequences.iter().collect::<HashSet<_>>().len() < sequences.len(), "a column of 'sequence.field'", "itself"),
+    ];
+    if let Some((_, one, other)) = clashes.iter().find(|(clashes, ..)| *clashes) {
+        return Err(err!(Invalid, "{one} cannot be used with {other}"));
+    }
+    Merger::whole(table).map(drop)
+}

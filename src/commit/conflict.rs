@@ -1,0 +1,81 @@
+//! The ways in which new rows can clash with what another writer has committed since their writer looked.
+
+use std::sync::Arc;
+
+use crate::datafile::Bucket;
+use crate::error::Result;
+use crate::expr::Expr;
+use crate::merge::{Merger, sections};
+use crate::meta::hash_index::{self, Hashes};
+use crate::meta::{BucketId, BucketState, Context, Files, IndexFile, View, deletions};
+
+pub fn check_bucket_count(table: &Context, view: &View, id: &BucketId, buckets: i32) -> Result<()> {
+    let mut counts = view.buckets(&id.partition).filter_map(|(_, state)| state.total_buckets);
+    match counts.find(|count| *count != buckets && buckets > 0) {
+        Some(count) => Err(err!(
+            Conflict,
+            "{} holds files for 'bucket' = '{count}', not '{buckets}': rescale or overwrite it first",
+            table.partition_dir(&id.partition)?
+        )),
+        None => Ok(()),
+    }
+}
+
+/// A commit's version of a key must be newer than the stored ones. Ranges of sequence numbers and keys settle that
+/// unless two writers have raced, and only then are the keys themselves compared.
+pub fn check_sequences(table: &Arc<Context>, id: &BucketId, state: &BucketState, new: &Files) -> Result<()> {
+    let Some(first) = new.iter().map(|file| file.min_sequence).min() else { return Ok(()) };
+    let mut files = Vec::from_iter(state.files.iter().filter(|file| file.max_sequence >= first).cloned());
+    if files.is_empty() || !table.shape.keyed() || !table.options.sequence_fields.0.is_empty() {
+        return Ok(());
+    }
+    files.extend(new.iter().cloned());
+    let (bucket, merger) = (Bucket::new(table, id, deletions::locate(&state.deletions)), Merger::new(table, [])?);
+    for section in sections(table, &files)? {
+        let is_new = Vec::from_iter(section.files.iter().map(|file| new.iter().any(|new| Arc::ptr_eq(file, new))));
+        if !is_new.contains(&true) || !is_new.contains(&false) {
+            continue;
+        }
+        let mut windows = bucket.windows(&section, &merger, &Arc::new(Expr::TRUE), false)?;
+        while let Some(versions) = windows.next_window()? {
+            for group in merger.group(&versions)?.iter() {
+                let sequences = |new: bool| {
+                    let rows = group.iter().filter(|row| is_new[versions.origin(**row).file] == new);
+                    rows.map(|row| versions.sequences[*row as usize]).collect::<Vec<_>>()
+                };
+                let clash = group.len() > 1
+                    && sequences(true).first().zip(sequences(false).last()).is_some_and(|(new, old)| new <= old);
+                ensure!(
+                    !clash,
+                    Conflict,
+                    "another writer changed the same key in {} first; reopen the writer and write the rows again",
+                    table.bucket_dir(id)?
+                );
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The hashes that a dynamic bucket gains must be in no other bucket of its partition.
+pub fn check_hashes<'a>(
+    table: &Context,
+    id: &BucketId,
+    old: &Hashes,
+    new: &Hashes,
+    others: impl Iterator<Item = &'a IndexFile>,
+) -> Result<()> {
+    let mut gained = None;
+    for other in others {
+        let gained = gained.get_or_insert_with(|| new.filter_by(old, false));
+        let clash = !gained.filter_by(&*hash_index::read(table, Some(other))?, true).as_slice().is_empty();
+        ensure!(
+            !clash,
+            Conflict,
+            "another writer put a key of {} in bucket {} first; reopen the writer and write the rows again",
+            table.bucket_dir(id)?,
+            other.bucket
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,160 @@
+//! Reads from the table what has already been committed: a user's last checkpoint, and the files of a message.
+
+use foldhash::HashSet;
+
+use crate::error::{Result, if_found};
+use crate::expr::Expr;
+use crate::meta::{BucketId, Context, DataFile, Message, Snapshot, manifest, references, snapshot};
+
+/// Looks at each snapshot once.
+#[derive(Default)]
+pub struct UserHistory {
+    searched: Option<Snapshot>,
+    last: Option<i64>,
+}
+
+impl UserHistory {
+    pub fn last_checkpoint(&mut self, table: &Context, user: &str, latest: Option<&Snapshot>) -> Result<Option<i64>> {
+        let mut last = None;
+        let mut oldest = i64::MAX;
+        for snapshot in snapshot::backwards(table, latest.cloned()) {
+            let snapshot = snapshot?;
+            oldest = snapshot.id;
+            if self.searched.as_ref().is_some_and(|searched| searched.is_same(&snapshot)) {
+                last = self.last;
+                break;
+            } else if snapshot.commit_user == user {
+                last = Some(snapshot.commit_identifier);
+                break;
+            }
+        }
+        // What was found in snapshots that have since expired still holds.
+        let expired = self.searched.as_ref().is_some_and(|searched| searched.id < oldest) && latest.is_some();
+        self.last = last.or(self.last.filter(|_| expired));
+        self.searched = latest.cloned();
+        Ok(self.last)
+    }
+}
+
+/// A search for traces of some files in the snapshots after a given one.
+struct Traces<'a> {
+    sought: HashSet<(&'a str, i32)>,
+    found: HashSet<(&'a str, i32)>,
+    /// The snapshots up to this one have been searched, or cannot hold the files.
+    searched: i64,
+    /// Whether some that could have held them had expired.
+    gap: bool,
+}
+
+impl<'a> Traces<'a> {
+    fn new(files: impl Iterator<Item = &'a DataFile>, after: i64) -> Traces<'a> {
+        Traces {
+            sought: files.map(DataFile::identity).collect(),
+            found: HashSet::default(),
+            searched: after,
+            gap: false,
+        }
+    }
+
+    fn note(&mut self, file: &DataFile) {
+        self.found.extend(self.sought.iter().find(|sought| **sought == file.identity()));
+    }
+
+    fn search(&mut self, table: &Context, latest: Option<&Snapshot>) -> Result<()> {
+        let Some(latest) = latest.filter(|latest| latest.id > self.searched && !self.sought.is_empty()) else {
+            return Ok(());
+        };
+        let names: HashSet<&str> = self.sought.iter().map(|(name, _)| *name).collect();
+        let mut oldest = latest.id + 1;
+        for snapshot in snapshot::backwards(table, Some(latest.clone())).take((latest.id - self.searched) as usize) {
+            let snapshot = snapshot?;
+            let Some(entries) = if_found(snapshot.delta(table).and_then(|delta| manifest::all_entries(table, &delta)))?
+            else {
+                break;
+            };
+            entries.iter().filter(|entry| names.contains(&*entry.file.name)).for_each(|entry| self.note(&entry.file));
+            oldest = snapshot.id;
+        }
+        if oldest > self.searched + 1 {
+            self.gap = true;
+            for state in references::tags(table)?.iter().map(|(_, tag)| tag).chain([latest]) {
+                let held = manifest::live_entries(table, state, &Expr::TRUE, &mut |entry| {
+                    Ok(names.contains(&*entry.file.name))
+                })?;
+                // A file that was promoted since is there under another level.
+                let promoted = |(name, level): &&(&str, i32)| {
+                    held.iter().any(|entry| entry.file.name == *name && entry.file.level >= *level)
+                };
+                self.found.extend(self.sought.iter().filter(promoted));
+            }
+        }
+        self.searched = latest.id;
+        Ok(())
+    }
+
+    /// Where history has expired, a file that is gone was compacted away, and so had been committed. The one other
+    /// explanation, an abort, also means that it must not be committed now.
+    fn has_landed(&self, table: &Context, bucket: &BucketId, file: &DataFile) -> Result<bool> {
+        Ok(self.found.contains(&file.identity()) || self.gap && !table.store.exists(&table.file_path(bucket, file)?)?)
+    }
+}
+
+pub struct Replay<'a> {
+    messages: Vec<&'a Message>,
+    traces: Traces<'a>,
+    any_committed: bool,
+}
+
+impl<'a> Replay<'a> {
+    pub fn new(messages: &[&'a Message]) -> Replay<'a> {
+        let messages = Vec::from_iter(messages.iter().copied().filter(|message| message.marker().is_some()));
+        let after = messages.iter().map(|message| message.base_snapshot).min().unwrap_or(0);
+        let traces = Traces::new(messages.iter().filter_map(|message| Some(message.marker()?.1)), after);
+        Replay { messages, traces, any_committed: false }
+    }
+
+    /// The messages with rows that are not in the table's history up to `latest`.
+    pub fn missing(&mut self, table: &Context, latest: Option<&Snapshot>) -> Result<Vec<&'a Message>> {
+        self.traces.search(table, latest)?;
+        let mut missing = Vec::new();
+        for message in &self.messages {
+            let landed =
+                message.marker().map_or(Ok(true), |(bucket, file)| self.traces.has_landed(table, bucket, file))?;
+            missing.extend((!landed).then_some(*message));
+        }
+        self.any_committed = missing.len() < self.messages.len();
+        Ok(missing)
+    }
+
+    pub fn any_committed(&self) -> bool {
+        self.any_committed
+    }
+}
+
+/// Whether any part of the message is in the table's history.
+pub fn has_landed(table: &Context, latest: Option<&Snapshot>, message: &Message) -> Result<bool> {
+    let compactions = || message.changes.iter().filter_map(|change| change.compaction.as_ref());
+    let files = message
+        .marker()
+        .map(|(_, file)| file)
+        .into_iter()
+        .chain(compactions().flat_map(|compaction| &compaction.after).map(AsRef::as_ref));
+    let mut traces = Traces::new(files, message.base_snapshot);
+    // A compaction may leave no file, and is then known only by its inputs having gone.
+    let emptied = compactions().filter(|compaction| compaction.after.is_empty() && message.marker().is_none());
+    traces.sought.extend(emptied.flat_map(|compaction| &compaction.before).map(|file| file.identity()));
+    traces.search(table, latest)?;
+    Ok(!traces.found.is_empty())
+}
+
+/// Whether the snapshots after `id` descend from one that added this file.
+pub fn descends(table: &Context, id: i64, bucket: &BucketId, file: &DataFile) -> Result<bool> {
+    let latest = snapshot::ids(table)?.pop().map(|id| snapshot::require(table, id)).transpose()?;
+    let mut traces = Traces::new([file].into_iter(), id);
+    traces.search(table, latest.as_ref())?;
+    let live = |latest: &Snapshot| {
+        manifest::live_entries(table, latest, &Expr::TRUE, &mut |entry| Ok(entry.file.identity() == file.identity()))
+    };
+    Ok(traces.has_landed(table, bucket, file)?
+        || latest.as_ref().map(live).transpose()?.is_some_and(|live| !live.is_empty()))
+}

@@ -1,0 +1,280 @@
+//! The only code that publishes a snapshot.
+//!
+//! A checkpoint is two snapshots: its new rows, and then its compactions. Each is drafted against the latest snapshot,
+//! and drafted again if another committer takes its id first. Whether a message has already been committed is read
+//! from the table, by the names of its files, so repeating a call applies only what is missing.
+
+mod conflict;
+mod draft;
+mod history;
+mod manifest_merge;
+mod publish;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use conflict::check_bucket_count;
+use draft::Draft;
+use foldhash::HashSet;
+use history::{Replay, UserHistory};
+
+use crate::error::{Code, Result};
+use crate::expr::Expr;
+use crate::meta::{
+    BucketChange, BucketId, Bucketing, CommitKind, Compaction, Context, Message, Partition, Snapshot, View, manifest,
+    snapshot,
+};
+use crate::options::{self, Access, Options};
+use crate::runtime::millis;
+
+#[derive(Clone, Debug, Default)]
+pub struct CommitOptions {
+    pub watermark: Option<i64>,
+    pub properties: BTreeMap<String, String>,
+}
+
+impl CommitOptions {
+    pub fn parse(options: &Options) -> Result<CommitOptions> {
+        options::allow_only(options, &["watermark", "property."])?;
+        let properties =
+            options.iter().filter_map(|(key, value)| Some((key.strip_prefix("property.")?.into(), value.clone())));
+        Ok(CommitOptions { watermark: options::get(options, "watermark")?, properties: properties.collect() })
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Outcome {
+    /// The last snapshot made, or else the latest, or 0 if there is none.
+    pub snapshot: i64,
+    pub applied: bool,
+    /// The buckets whose compaction did not apply.
+    pub(crate) dropped: Vec<BucketId>,
+    /// Those of them that still hold on level 0 a file that it took.
+    pub(crate) uncompacted: Vec<BucketId>,
+}
+
+/// What a commit does with the rows that the table holds.
+pub enum Replace {
+    Nothing,
+    /// Deletes the partitions that pass. The messages may write only to those.
+    Matching(Expr),
+    /// Deletes the partitions that the messages write to, which must pass.
+    Written(Expr),
+}
+
+pub struct Committer {
+    table: Arc<Context>,
+    user: String,
+    view: View,
+    history: UserHistory,
+}
+
+/// One call's input.
+struct Request<'a> {
+    checkpoint: i64,
+    messages: Vec<&'a Message>,
+    options: &'a CommitOptions,
+    /// The partitions whose files the view must know.
+    partitions: HashSet<Partition>,
+}
+
+impl Committer {
+    pub fn new(table: Arc<Context>, user: &str) -> Result<Committer> {
+        ensure!(!user.is_empty(), Invalid, "the commit user is empty");
+        options::refuse_missing_features(&table.options.all, Access::Write)?;
+        Ok(Committer { view: View::new(table.clone()), table, user: user.into(), history: UserHistory::default() })
+    }
+
+    pub fn commit(
+        &mut self,
+        checkpoint: i64,
+        messages: &[Message],
+        replace: &Replace,
+        options: &CommitOptions,
+    ) -> Result<Outcome> {
+        ensure!(checkpoint >= 0, Invalid, "checkpoint {checkpoint} is below 0");
+        for message in messages {
+            ensure!(
+                message.checkpoint <= checkpoint,
+                Invalid,
+                "a message of checkpoint {} cannot be committed under {checkpoint}",
+                message.checkpoint
+            );
+            let fits = !message.overwrite || !matches!(replace, Replace::Nothing);
+            ensure!(
+                fits,
+                Invalid,
+                "a message from a writer with 'overwrite' = 'true' can only be committed as an overwrite"
+            );
+        }
+        self.table.check_exists()?;
+        let mut markers = HashSet::default();
+        let mut messages = Vec::from_iter(
+            messages.iter().filter(|message| message.marker().is_none_or(|(_, file)| markers.insert(&file.name))),
+        );
+        messages.sort_by_key(|message| message.checkpoint);
+        let needs_state =
+            |change: &&BucketChange| self.table.shape.bucketing != Bucketing::None || change.compaction.is_some();
+        let changes = messages.iter().flat_map(|message| &message.changes);
+        let partitions: HashSet<_> =
+            changes.filter(needs_state).map(|change| change.bucket.partition.clone()).collect();
+        if !partitions.is_empty() {
+            self.view.retain(|partition| partitions.contains(partition));
+        }
+        let request = Request { checkpoint, messages, options, partitions };
+
+        let rows = self.commit_rows(&request, replace)?;
+        let (compacted, dropped) = self.commit_compactions(&request).map_err(|error| match &rows {
+            Some(rows) => error
+                .within(format_args!("the rows are in snapshot {}, but the commit must be repeated", rows.id))
+                .with_code(Code::CommitUnknown),
+            None => error,
+        })?;
+        if let Some(rows) = &rows {
+            self.discard_dropped(rows, &dropped);
+        }
+        let holds_input = |(change, compaction): &&(&BucketChange, &Compaction)| {
+            let live = &self.view.bucket(&change.bucket).files;
+            compaction
+                .before
+                .iter()
+                .any(|input| input.level == 0 && live.iter().any(|file| file.identity() == input.identity()))
+        };
+        let uncompacted = dropped.iter().filter(holds_input).map(|(change, _)| change.bucket.clone()).collect();
+        let dropped = dropped.iter().map(|(change, _)| change.bucket.clone()).collect();
+        let made = compacted.or(rows).map(|snapshot| snapshot.id);
+        Ok(Outcome { snapshot: made.unwrap_or(self.view.snapshot_id()), applied: made.is_some(), dropped, uncompacted })
+    }
+
+    fn commit_rows(&mut self, request: &Request<'_>, replace: &Replace) -> Result<Option<Snapshot>> {
+        let (checkpoint, options) = (request.checkpoint, request.options);
+        let mut replay = Replay::new(&request.messages);
+        self.retry(request, |committer, last| {
+            let (table, view) = (&committer.table, &committer.view);
+            let used = last.is_some_and(|last| checkpoint <= last);
+            let missing = replay.missing(table, view.snapshot())?;
+            let raises_watermark = options.watermark > view.snapshot().and_then(|latest| latest.watermark);
+            let forced = table.options.force_snapshot
+                || raises_watermark
+                || !options.properties.is_empty()
+                || matches!(replace, Replace::Matching(_));
+            if missing.is_empty() && (used || !forced || replay.any_committed()) {
+                return Ok(None);
+            }
+            let user = &committer.user;
+            ensure!(
+                !used,
+                Invalid,
+                "commit user '{user}' has reached checkpoint {}, so new data cannot be committed under {checkpoint}",
+                last.unwrap_or(0)
+            );
+            let mut draft = Draft::new(
+                table,
+                view,
+                if matches!(replace, Replace::Nothing) { CommitKind::Append } else { CommitKind::Overwrite },
+            );
+            draft.delete(replace, &missing)?;
+            missing.iter().flat_map(|message| &message.changes).try_for_each(|change| draft.add_rows(change))?;
+            draft.finish().map(Some)
+        })
+    }
+
+    /// Gives the snapshot, and the compactions that no longer apply, which those committed before are among.
+    #[allow(clippy::type_complexity, reason = "a pair of results")]
+    fn commit_compactions<'a>(
+        &mut self,
+        request: &Request<'a>,
+    ) -> Result<(Option<Snapshot>, Vec<(&'a BucketChange, &'a Compaction)>)> {
+        let changes = request.messages.iter().flat_map(|message| &message.changes);
+        let compactions = Vec::from_iter(changes.filter_map(|change| Some((change, change.compaction.as_ref()?))));
+        let mut dropped = Vec::new();
+        if compactions.is_empty() {
+            return Ok((None, dropped));
+        }
+        let snapshot = self.retry(request, |committer, _| {
+            let mut draft = Draft::new(&committer.table, &committer.view, CommitKind::Compact);
+            dropped.clear();
+            for (change, compaction) in &compactions {
+                dropped.extend((!draft.compact(change, compaction)?).then_some((*change, *compaction)));
+            }
+            if dropped.len() == compactions.len() { Ok(None) } else { draft.finish().map(Some) }
+        })?;
+        Ok((snapshot, dropped))
+    }
+
+    /// Deletes the output of compactions that can never apply. One of a message whose rows this call committed can
+    /// have been applied only since then, by a second committer of the same message.
+    fn discard_dropped(&self, rows: &Snapshot, dropped: &[(&BucketChange, &Compaction)]) {
+        let table = &self.table;
+        let entries_since = || -> Result<Vec<_>> {
+            let deltas = (rows.id..=self.view.snapshot_id())
+                .map(|id| manifest::all_entries(table, &snapshot::require(table, id)?.delta(table)?));
+            Ok(deltas.collect::<Result<Vec<_>>>()?.concat())
+        };
+        let Some(Ok(entries)) = (!dropped.is_empty()).then(entries_since) else { return };
+        let added: HashSet<_> =
+            entries.iter().filter(|entry| entry.is_add()).map(|entry| entry.file.identity()).collect();
+        let was_added = |files: &crate::meta::Files| files.iter().any(|file| added.contains(&file.identity()));
+        for (change, compaction) in dropped {
+            if was_added(&change.files) && !compaction.after.is_empty() && !was_added(&compaction.after) {
+                table.discard(compaction.written(table, &change.bucket));
+            }
+        }
+    }
+
+    /// Publishes what `draft` makes of the latest snapshot and the user's last checkpoint, until it lands.
+    fn retry(
+        &mut self,
+        request: &Request<'_>,
+        mut draft: impl FnMut(&Committer, Option<i64>) -> Result<Option<publish::Change>>,
+    ) -> Result<Option<Snapshot>> {
+        let (table, started) = (self.table.clone(), self.table.now());
+        let mut pause = Duration::from_micros(500);
+        loop {
+            table.cancel.check()?;
+            self.view.advance(&request.partitions, &mut |_| {})?;
+            let last = self.history.last_checkpoint(&table, &self.user, self.view.snapshot())?;
+            let author = publish::Author {
+                user: &self.user,
+                checkpoint: request.checkpoint.max(last.unwrap_or(0)),
+                options: request.options,
+            };
+            let attempt = draft(self, last).and_then(|change| {
+                change.map(|change| publish::publish(&table, self.view.snapshot(), &author, &change)).transpose()
+            });
+            match attempt {
+                Ok(None) => return Ok(None),
+                Ok(Some(Some(snapshot))) => return Ok(Some(snapshot)),
+                Ok(Some(None)) => {}
+                // Expiry took a file of the snapshot that the draft was against.
+                Err(error)
+                    if error.code == Code::NotFound
+                        && snapshot::latest(&table)?.map_or(0, |now| now.id) != self.view.snapshot_id() => {}
+                Err(error) => return Err(error),
+            }
+            let in_time = table.options.commit_timeout.is_none_or(|timeout| table.now() - started < millis(timeout));
+            ensure!(in_time, Unavailable, "other committers won every race within 'commit.timeout'");
+            table.runtime.env.sleep(pause.mul_f64(f64::from(table.runtime.env.new_id().as_bytes()[0]) / 255.0));
+            pause = (pause * 2).min(Duration::from_millis(50));
+        }
+    }
+
+    /// Deletes the files of messages that have not been committed, and must never be.
+    pub fn abort(&mut self, messages: &[Message]) -> Result<()> {
+        let table = &self.table;
+        let latest = snapshot::latest(table)?;
+        let mut paths = Vec::new();
+        for message in messages {
+            let committed = history::has_landed(table, latest.as_ref(), message)?;
+            ensure!(
+                !committed,
+                Invalid,
+                "a message of checkpoint {} has been committed, and cannot be aborted",
+                message.checkpoint
+            );
+            paths.extend(message.changes.iter().flat_map(|change| change.written(table)));
+        }
+        paths.into_iter().try_for_each(|path| table.store.delete(&path?))
+    }
+}

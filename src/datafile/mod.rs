@@ -1,0 +1,23 @@
+//! One data or changelog file in or out: its system columns, its statistics, and the schema it was written with.
+
+mod decoded;
+mod read;
+mod runs;
+mod stats;
+mod write;
+
+pub use decoded::Decoded;
+pub use read::{Column, FileScan, batch_rows};
+pub use runs::{Bucket, Deleted};
+pub use stats::may_match;
+pub use write::{DataWriter, Role};
+
+const KEY_PREFIX: &str = "_KEY_";
+const SEQUENCE: &str = "_SEQUENCE_NUMBER";
+const KIND: &str = "_VALUE_KIND";
+
+/// Whether Paimon or Forebay uses this name for a column of its own.
+pub fn is_reserved(name: &str) -> bool {
+    name.starts_with(KEY_PREFIX)
+        || [SEQUENCE, KIND, "_LEVEL", "_ROW_ID", "rowkind", "_ROW_KIND", "_BUCKET"].contains(&name)
+}

@@ -1,0 +1,273 @@
+//! Reads some columns of the rows of one file that pass a filter, under the table's current schema.
+//!
+//! In each group of rows, statistics rule out pages, the filter's columns are decoded to select rows, and only then
+//! are the wanted columns decoded, for those rows.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, AsArray, BooleanBufferBuilder, Int64Array, new_null_array};
+use arrow::buffer::BooleanBuffer;
+use arrow::datatypes::Int8Type;
+
+use super::{Decoded, Deleted, KEY_PREFIX, KIND, SEQUENCE, may_match};
+use crate::error::{Result, contain};
+use crate::expr::Expr;
+use crate::format::{self, FileReader};
+use crate::meta::{Context, DataFile, Schema};
+use crate::types::row_kind::{DELETE, is_retraction};
+use crate::types::{Batch, Batches, Kind, deferred, evolve, keeps_order};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Column {
+    /// The table's column at this index.
+    Field(usize),
+    Sequence,
+    Kind,
+    /// The row's number in the file.
+    Position,
+}
+
+impl Column {
+    /// The layout of a stored batch with these of the table's columns.
+    pub fn stored(fields: &[usize]) -> Vec<Column> {
+        fields.iter().copied().map(Column::Field).chain([Column::Sequence, Column::Kind]).collect()
+    }
+
+    fn field(&self) -> Option<usize> {
+        if let Column::Field(field) = self { Some(*field) } else { None }
+    }
+}
+
+/// How many rows of this file to decode at a time, for batches of about `bytes`.
+pub fn batch_rows(file: &DataFile, bytes: usize) -> usize {
+    (bytes / (4 * file.size / file.rows.max(1)).max(16) as usize).clamp(1, 32 << 10)
+}
+
+pub struct FileScan {
+    pub table: Arc<Context>,
+    pub path: String,
+    pub file: Arc<DataFile>,
+    pub columns: Vec<Column>,
+    pub filter: Arc<Expr>,
+    /// The only rows to consider.
+    pub only: Option<BooleanBuffer>,
+    pub deleted: Option<Deleted>,
+    pub drop_retractions: bool,
+    pub batch_rows: usize,
+}
+
+impl FileScan {
+    /// No I/O is done until the first batch is asked for.
+    pub fn batches(mut self) -> Batches {
+        self.drop_retractions &= self.table.shape.keyed() && self.file.may_hold_retractions();
+        let (path, cancel) = (self.path.clone(), self.table.cancel.clone());
+        let mut batches = deferred(move || self.open());
+        // Decoders panic on some corrupt input.
+        let mut next = move || cancel.check().and_then(|()| contain(|| batches.next().transpose()));
+        Box::new(std::iter::from_fn(move || next().map_err(|error| error.in_file(&path)).transpose()))
+    }
+
+    fn open(mut self) -> Result<Batches> {
+        if !may_match(&self.table, &self.file, &self.filter)? {
+            return Ok(Box::new(std::iter::empty()));
+        }
+        if let Some(batches) = self.cached() {
+            return Ok(Box::new(batches.into_iter().map(Ok)));
+        }
+        let reader = format::open(&self.table.runtime, &*self.table.store, &self.path)?;
+        let groups = reader.groups();
+        let rows = groups.iter().fold(0usize, |sum, rows| sum.saturating_add(*rows));
+        ensure!(rows as i64 == self.file.rows, Corrupt, "it has {rows} of its {} rows", self.file.rows);
+        if let Some(deleted) = self.deleted.take() {
+            let mut live = BooleanBufferBuilder::new(rows);
+            live.append_n(rows, true);
+            deleted
+                .read(&self.table)?
+                .iter()
+                .take_while(|row| *row < rows as u64)
+                .for_each(|row| live.set_bit(row as usize, false));
+            self.only = both(self.only, Some(live.finish()));
+        }
+        let open = Arc::new(OpenFile { schema: self.table.schema_by_id(self.file.schema_id)?, reader, scan: self });
+        let ranges = groups.into_iter().scan(0, |start, rows| Some(std::mem::replace(start, *start + rows)..*start));
+        Ok(Box::new(ranges.enumerate().flat_map(move |(group, rows)| {
+            let open = open.clone();
+            deferred(move || open.read_group(group, rows))
+        })))
+    }
+
+    fn cached(&self) -> Option<Vec<Batch>> {
+        let plain = self.filter.is_true() && self.only.is_none() && self.deleted.is_none() && !self.drop_retractions;
+        let decoded =
+            plain.then(|| Decoded::get(&self.table, &self.path, self.columns.iter().filter_map(Column::field)))??;
+        let position = |column: &Column| match column {
+            Column::Field(field) => Some(decoded.position(*field)),
+            Column::Sequence => Some(decoded.fields.len()),
+            Column::Kind => Some(decoded.fields.len() + 1),
+            Column::Position => None,
+        };
+        let positions = self.columns.iter().map(position).collect::<Option<Vec<_>>>()?;
+        Some(decoded.batches.iter().map(|batch| batch.project(&positions)).collect())
+    }
+}
+
+/// The rows in both selections, where none stands for all.
+fn both(a: Option<BooleanBuffer>, b: Option<BooleanBuffer>) -> Option<BooleanBuffer> {
+    a.into_iter().chain(b).reduce(|a, b| &a & &b)
+}
+
+struct OpenFile {
+    scan: FileScan,
+    /// The schema that the file was written with.
+    schema: Arc<Schema>,
+    reader: Arc<dyn FileReader>,
+}
+
+/// Where a wanted column comes from.
+enum Supply {
+    /// The file's column at an index, with its type then and now.
+    Stored(usize, Kind, Kind),
+    /// It was added after the file was written.
+    Nulls(Kind),
+    Position,
+}
+
+impl OpenFile {
+    fn supply(&self, column: Column) -> Result<Supply> {
+        let table = &self.scan.table;
+        let find = |name: &str| self.reader.column(name).ok_or_else(|| err!(Corrupt, "it lacks the column '{name}'"));
+        Ok(match column {
+            Column::Position => Supply::Position,
+            Column::Sequence => Supply::Stored(find(SEQUENCE)?, Kind::BigInt, Kind::BigInt),
+            Column::Kind => Supply::Stored(find(KIND)?, Kind::TinyInt, Kind::TinyInt),
+            Column::Field(index) => {
+                let now = &table.schema.fields[index];
+                let same_place = self.schema.fields.get(index).filter(|then| then.id == now.id);
+                let Some(then) = same_place.or_else(|| self.schema.fields.iter().find(|then| then.id == now.id)) else {
+                    return Ok(Supply::Nulls(now.kind().clone()));
+                };
+                let as_key = table
+                    .shape
+                    .key
+                    .position(index)
+                    .and_then(|_| self.reader.column(&format!("{KEY_PREFIX}{}", then.name)));
+                Supply::Stored(as_key.map_or_else(|| find(&then.name), Ok)?, then.kind().clone(), now.kind().clone())
+            }
+        })
+    }
+
+    fn read_group(&self, group: usize, rows: std::ops::Range<usize>) -> Result<Batches> {
+        let scan = &self.scan;
+        let with_statistics = |field: usize| match self.supply(Column::Field(field)) {
+            Ok(Supply::Stored(index, then, now)) if keeps_order(&then, &now) => Some(index),
+            _ => None,
+        };
+        let only = scan.only.as_ref().map(|only| only.slice(rows.start, rows.len()));
+        let mut selection = both(only, self.reader.candidates(group, &scan.filter, &with_statistics)?);
+        if !scan.filter.is_true() || scan.drop_retractions {
+            selection = Some(self.select(group, rows.clone(), selection)?);
+        }
+        self.decode(group, rows, &scan.columns, selection)
+    }
+
+    /// Narrows a selection to the rows that pass.
+    fn select(
+        &self,
+        group: usize,
+        rows: std::ops::Range<usize>,
+        selection: Option<BooleanBuffer>,
+    ) -> Result<BooleanBuffer> {
+        let tested = Vec::from_iter(self.scan.filter.columns());
+        let columns = Vec::from_iter(
+            tested.iter().copied().map(Column::Field).chain(self.scan.drop_retractions.then_some(Column::Kind)),
+        );
+        let mut passed = BooleanBufferBuilder::new(0);
+        for batch in self.decode(group, rows.clone(), &columns, selection.clone())? {
+            let batch = batch?;
+            let mut passes = self
+                .scan
+                .filter
+                .eval(batch.rows, &|field| &batch.columns[tested.partition_point(|other| *other < field)])?;
+            if let Some(kinds) = batch.columns.get(tested.len()).map(|kinds| kinds.as_primitive::<Int8Type>().values())
+            {
+                passes = &passes & &BooleanBuffer::collect_bool(batch.rows, |row| !is_retraction(kinds[row]));
+            }
+            passed.append_buffer(&passes);
+        }
+        let passed = passed.finish();
+        let Some(selection) = selection else { return Ok(passed) };
+        let (mut narrowed, mut used) = (BooleanBufferBuilder::new(rows.len()), 0);
+        for (start, end) in selection.set_slices() {
+            narrowed.append_n(start - narrowed.len(), false);
+            narrowed.append_packed_range(used..used + end - start, passed.values());
+            used += end - start;
+        }
+        narrowed.append_n(rows.len() - narrowed.len(), false);
+        Ok(narrowed.finish())
+    }
+
+    fn decode(
+        &self,
+        group: usize,
+        rows: std::ops::Range<usize>,
+        columns: &[Column],
+        selection: Option<BooleanBuffer>,
+    ) -> Result<Batches> {
+        let count = selection.as_ref().map_or(rows.len(), BooleanBuffer::count_set_bits);
+        let selection = selection.filter(|_| count < rows.len());
+        let supplies = columns.iter().map(|column| self.supply(*column)).collect::<Result<Vec<_>>>()?;
+        let mut stored = Vec::from_iter(
+            supplies
+                .iter()
+                .filter_map(|supply| if let Supply::Stored(index, ..) = supply { Some(*index) } else { None }),
+        );
+        stored.sort_unstable();
+        stored.dedup();
+        let step = self.scan.batch_rows;
+        let mut decoded: Batches = match count {
+            _ if count > 0 && !stored.is_empty() => self.reader.read(group, &stored, selection.as_ref(), step)?,
+            _ => Box::new(
+                (0..count)
+                    .step_by(step)
+                    .map(move |start| Ok(Batch { columns: Vec::new(), rows: step.min(count - start) })),
+            ),
+        };
+        let positions = columns.contains(&Column::Position).then(|| match &selection {
+            Some(selection) => Int64Array::from_iter_values(
+                selection.set_indices().map(|row| (rows.start + row) as i64).collect::<Vec<_>>(),
+            ),
+            None => Int64Array::from_iter_values(rows.start as i64..rows.end as i64),
+        });
+        let kinds = columns.iter().position(|column| *column == Column::Kind);
+        let mut done = 0;
+        let mut next = move || {
+            let batch = decoded.next().transpose()?;
+            let start = done;
+            done += batch.as_ref().map_or(0, |batch| batch.rows);
+            ensure!(
+                done == count || done < count && batch.is_some(),
+                Corrupt,
+                "a row group has the wrong number of rows"
+            );
+            let Some(batch) = batch else { return Ok(None) };
+            let supplied = |supply: &Supply| -> Result<ArrayRef> {
+                match supply {
+                    Supply::Stored(index, then, now) => {
+                        evolve(&batch.columns[stored.partition_point(|other| other < index)], then, now)
+                    }
+                    Supply::Nulls(kind) => Ok(new_null_array(&kind.to_arrow(), batch.rows)),
+                    Supply::Position => Ok(Arc::new(
+                        positions.as_ref().map_or_else(|| Int64Array::new_null(0), |all| all.slice(start, batch.rows)),
+                    )),
+                }
+            };
+            let columns = supplies.iter().map(supplied).collect::<Result<Vec<_>>>()?;
+            let known = |kinds: &ArrayRef| {
+                kinds.as_primitive::<Int8Type>().values().iter().fold(0, |all, kind| all | kind) & !DELETE == 0
+            };
+            ensure!(kinds.is_none_or(|kinds| known(&columns[kinds])), Corrupt, "a row has an unknown kind");
+            Ok(Some(Batch { columns, rows: batch.rows }))
+        };
+        Ok(Box::new(std::iter::from_fn(move || next().transpose())))
+    }
+}

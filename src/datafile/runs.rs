@@ -1,0 +1,95 @@
+//! Reads the files of one bucket, singly or as the sorted runs of a merge.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use roaring::RoaringTreemap;
+
+use super::{Column, FileScan, batch_rows};
+use crate::error::Result;
+use crate::expr::Expr;
+use crate::merge::{Merger, Origin, Run, Section, Windows};
+use crate::meta::deletions::VectorLocation;
+use crate::meta::{BucketId, Context, DataFile};
+
+const BATCH_BYTES: usize = 4 << 20;
+const WINDOW_BYTES: usize = 16 << 20;
+
+/// A file's deletion vector.
+#[derive(Clone)]
+pub enum Deleted {
+    Stored(VectorLocation),
+    Loaded(Arc<RoaringTreemap>),
+}
+
+impl Deleted {
+    pub fn read(&self, table: &Context) -> Result<Arc<RoaringTreemap>> {
+        match self {
+            Deleted::Stored(location) => location.read(table).map(Arc::new),
+            Deleted::Loaded(vector) => Ok(vector.clone()),
+        }
+    }
+}
+
+pub struct Bucket {
+    pub table: Arc<Context>,
+    pub id: BucketId,
+    /// By data file.
+    pub deleted: BTreeMap<String, Deleted>,
+}
+
+impl Bucket {
+    pub fn new(
+        table: &Arc<Context>,
+        id: &BucketId,
+        vectors: impl IntoIterator<Item = (String, VectorLocation)>,
+    ) -> Bucket {
+        let deleted = vectors.into_iter().map(|(name, location)| (name, Deleted::Stored(location))).collect();
+        Bucket { table: table.clone(), id: id.clone(), deleted }
+    }
+
+    fn share(&self, most: usize) -> usize {
+        self.table.runtime.budget.for_task(self.table.runtime.threads + 1).min(most)
+    }
+
+    /// A scan of the file's rows that are not marked as deleted, which the caller may narrow.
+    pub fn scan(&self, file: &Arc<DataFile>, columns: Vec<Column>, filter: &Arc<Expr>) -> Result<FileScan> {
+        Ok(FileScan {
+            table: self.table.clone(),
+            path: self.table.file_path(&self.id, file)?,
+            file: file.clone(),
+            columns,
+            filter: filter.clone(),
+            only: None,
+            deleted: self.deleted.get(&file.name).cloned(),
+            drop_retractions: false,
+            batch_rows: batch_rows(file, self.share(BATCH_BYTES)),
+        })
+    }
+
+    /// The windows of a section. `key_filter` may test only key columns: any other test could pass an old version of
+    /// a key and fail the new one. With `positions`, each batch ends with that column.
+    pub fn windows(
+        &self,
+        section: &Section,
+        merger: &Merger,
+        key_filter: &Arc<Expr>,
+        positions: bool,
+    ) -> Result<Windows> {
+        let columns =
+            Vec::from_iter(Column::stored(&merger.fields).into_iter().chain(positions.then_some(Column::Position)));
+        let run_bytes =
+            self.share(WINDOW_BYTES) / section.runs.len() * self.table.schema.fields.len() / merger.fields.len();
+        let rows = section.files.iter().map(|file| batch_rows(file, run_bytes)).min().unwrap_or(1);
+        let file = |index: &usize| {
+            let file = &section.files[*index];
+            let origin = Origin { level: file.level, file: *index };
+            let batches = FileScan { batch_rows: rows, ..self.scan(file, columns.clone(), key_filter)? }.batches();
+            Ok(batches.map(move |batch| batch.map(|batch| (batch, origin))))
+        };
+        let run = |files: &Vec<usize>| {
+            Ok(Box::new(files.iter().map(file).collect::<Result<Vec<_>>>()?.into_iter().flatten()) as Run)
+        };
+        Ok(Windows::new(section.runs.iter().map(run).collect::<Result<_>>()?, merger, rows))
+    }
+}

@@ -1,0 +1,110 @@
+//! A file's statistics in the manifest: making them, and testing a filter against them.
+
+use arrow::array::{Array, ArrayRef};
+
+use crate::error::Result;
+use crate::expr::{Bounds, Expr};
+use crate::meta::{Context, DataFile, Stats};
+use crate::options::StatsMode;
+use crate::types::{Cells, Datum, Kind, Values, binary_row, keeps_order};
+
+/// False only if no row of the file can pass.
+pub fn may_match(table: &Context, file: &DataFile, filter: &Expr) -> Result<bool> {
+    if filter.is_true() {
+        return Ok(true);
+    }
+    let schema = table.schema_by_id(file.schema_id)?;
+    Ok(filter.may_match(&|column| {
+        let now = &table.schema.fields[column];
+        let Some(index) = schema.fields.iter().position(|then| then.id == now.id) else { return Bounds::ALL_NULL };
+        let (then, rows) = (&schema.fields[index], Some(file.rows));
+        // ORC's bounds of a timestamp may be cut to milliseconds, or shifted by the writer's time zone.
+        let unsound = then.kind().timestamp_precision().is_some() && file.name.ends_with(".orc");
+        if now.kind().is_nested() || unsound || !keeps_order(then.kind(), now.kind()) {
+            return Bounds::UNKNOWN;
+        }
+        if let Some(position) = table.shape.key.position(column) {
+            return file.key_stats.bounds(position, then.kind(), rows);
+        }
+        let position = match &file.stats_columns {
+            Some(names) => names.iter().position(|name| *name == then.name),
+            None => (binary_row::field_count(&file.value_stats.min) == schema.fields.len()).then_some(index),
+        };
+        position.map_or(Bounds::UNKNOWN, |position| file.value_stats.bounds(position, then.kind(), rows))
+    }))
+}
+
+/// What the encoder does not report about a column.
+#[derive(Clone, Default)]
+pub struct Tally {
+    nulls: usize,
+    has_nan: bool,
+}
+
+impl Tally {
+    pub fn add(&mut self, array: &ArrayRef) {
+        self.nulls += array.null_count();
+        self.has_nan |= array.data_type().is_floating()
+            && match Cells::new(array).values {
+                Values::F32(values) => values.iter().fold(false, |any, value| any | value.is_nan()),
+                Values::F64(values) => values.iter().fold(false, |any, value| any | value.is_nan()),
+                _ => false,
+            };
+    }
+}
+
+pub type Range = (Datum<'static>, Datum<'static>);
+
+/// The statistics of some of the table's columns.
+pub fn collect(
+    table: &Context,
+    columns: &[usize],
+    bounds: &[Range],
+    tallies: &[Tally],
+    are_keys: bool,
+) -> Result<Stats> {
+    let (mut kinds, mut mins, mut maxes, mut nulls) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    for column in columns {
+        let (field, tally) = (&table.schema.fields[*column], &tallies[*column]);
+        let mode = table.options.of_column(&field.name, "stats-mode")?.unwrap_or(table.options.stats_mode);
+        let mode = if are_keys { StatsMode::Bounds(128) } else { mode };
+        let range = match mode {
+            StatsMode::Bounds(length) if !tally.has_nan => truncate(&bounds[*column], field.kind(), length),
+            _ => None,
+        };
+        let (min, max) = range.unwrap_or((Datum::Null, Datum::Null));
+        kinds.push(field.kind().clone());
+        mins.push(min);
+        maxes.push(max);
+        nulls.push((mode != StatsMode::None && !field.kind().is_nested()).then_some(tally.nulls as i64));
+    }
+    Ok(Stats::new(&kinds, &mins, &maxes, nulls))
+}
+
+/// Bounds of at most `length` characters. Bytes get none, as Java's versions disagree on how they compare.
+fn truncate((min, max): &Range, kind: &Kind, length: usize) -> Option<Range> {
+    if !kind.is_string() {
+        return (!kind.is_binary()).then(|| (min.clone(), max.clone()));
+    }
+    let (min, max) = (str::from_utf8(min.bytes()?).ok()?, str::from_utf8(max.bytes()?).ok()?);
+    let mut upper: String = max.chars().take(length).collect();
+    if upper.len() < max.len() {
+        let raised = std::iter::from_fn(|| upper.pop()).find_map(|last| (last..=char::MAX).nth(1))?;
+        upper.push(raised);
+    }
+    Some((Datum::text(min.chars().take(length).collect::<String>()), Datum::text(upper)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn truncated_bounds_still_bound() {
+        let cut = |text: &str| truncate(&(Datum::text(text), Datum::text(text)), &Kind::STRING, 2);
+        assert_eq!(cut("ab"), Some((Datum::text("ab"), Datum::text("ab"))));
+        assert_eq!(cut("aéz"), Some((Datum::text("aé"), Datum::text("aê"))));
+        assert_eq!(cut("a\u{10ffff}z"), Some((Datum::text("a\u{10ffff}"), Datum::text("b"))));
+        assert_eq!(cut("\u{10ffff}\u{10ffff}z"), None);
+    }
+}

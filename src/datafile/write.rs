@@ -1,0 +1,215 @@
+//! Writes batches into as many files of one bucket as they need.
+
+use std::sync::Arc;
+
+use arrow::array::AsArray;
+use arrow::compute::{max, min};
+use arrow::datatypes::{Int8Type, Int64Type};
+
+use super::stats::{self, Tally};
+use super::{Decoded, KEY_PREFIX, KIND, SEQUENCE};
+use crate::error::Result;
+use crate::format::{self, FileWriter, WriteOptions};
+use crate::merge::Versions;
+use crate::meta::{BucketId, Context, DataFile, Files};
+use crate::types::row_kind::is_retraction;
+use crate::types::{Batch, Cells, Field, Kind, Row, binary_row};
+
+const KEY_ID_START: i32 = i32::MAX / 2;
+/// Java looks at a file's size once in this many rows, so no target size gives smaller files.
+const ROWS_BETWEEN_CHECKS: usize = 1000;
+const GATHER_ROWS: usize = 64 << 10;
+const GATHER_BYTES: usize = 16 << 20;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    /// New rows, on level 0.
+    Flush,
+    /// The output of a compaction, on this level.
+    Compaction(i32),
+    Changelog,
+}
+
+/// Takes stored batches of whole rows, in key order, for a table with a primary key, and plain ones for an append
+/// table. Dropping it unfinished removes what it wrote.
+pub struct DataWriter<'a> {
+    table: &'a Context,
+    dir: String,
+    role: Role,
+    options: WriteOptions,
+    open: Option<OpenFile>,
+    written: Files,
+    /// The sequence number of an append table's next row.
+    pub next_sequence: i64,
+}
+
+struct OpenFile {
+    name: String,
+    writer: Box<dyn FileWriter>,
+    rows: usize,
+    tallies: Vec<Tally>,
+    keys: (Row, Row),
+    sequences: (i64, i64),
+    retractions: usize,
+    /// The batches and their size, while the file is small enough for the cache.
+    kept: Option<(Vec<Batch>, usize)>,
+}
+
+fn file_columns(table: &Context) -> Vec<(Field, usize)> {
+    let fields = &table.schema.fields;
+    let mut columns = Vec::new();
+    if table.shape.keyed() {
+        for key in table.shape.key.indexes.iter().filter(|_| !table.options.thin_mode) {
+            let field = &fields[*key];
+            columns.push((
+                Field::new(KEY_ID_START + field.id, format!("{KEY_PREFIX}{}", field.name), field.data_type.clone()),
+                *key,
+            ));
+        }
+        columns.push((Field::new(i32::MAX - 1, SEQUENCE, Kind::BigInt.not_null()), fields.len()));
+        columns.push((Field::new(i32::MAX - 2, KIND, Kind::TinyInt.not_null()), fields.len() + 1));
+    }
+    columns.extend(fields.iter().cloned().zip(0..));
+    columns
+}
+
+impl<'a> DataWriter<'a> {
+    pub fn new(table: &'a Context, bucket: &BucketId, role: Role) -> Result<DataWriter<'a>> {
+        let options = WriteOptions {
+            format: table.options.file_format,
+            columns: file_columns(table),
+            compression: table.options.compression.clone(),
+            zstd_level: table.options.zstd_level,
+            group_bytes: table.options.block_size.0.min(table.runtime.budget.for_task(table.runtime.threads)),
+            page_rows: table.options.page_rows,
+        };
+        Ok(DataWriter {
+            table,
+            dir: table.bucket_dir(bucket)?,
+            role,
+            options,
+            open: None,
+            written: Vec::new(),
+            next_sequence: 0,
+        })
+    }
+
+    /// Gathers and writes some versions, with other kinds if given, a few megabytes at a time.
+    pub fn write_picks(&mut self, versions: &Versions<'_>, picks: &[u32], kinds: Option<&[i8]>) -> Result<()> {
+        let room = self.table.runtime.budget.for_task(self.table.runtime.threads).min(GATHER_BYTES);
+        let most = (room / versions.row_bytes()).clamp(1, GATHER_ROWS);
+        let step = picks.len().div_ceil(picks.len().div_ceil(most).max(1)).max(1);
+        let mut kinds = kinds.map(|kinds| kinds.chunks(step));
+        let plain = (!self.table.shape.keyed()).then(|| Vec::from_iter(0..self.table.schema.fields.len()));
+        picks.chunks(step).try_for_each(|picks| match &plain {
+            Some(columns) => self.write(&versions.take(columns, picks)?),
+            None => self.write(&versions.gather(picks, kinds.as_mut().and_then(Iterator::next))?),
+        })
+    }
+
+    pub fn write(&mut self, batch: &Batch) -> Result<()> {
+        let target = self.table.options.file_size(self.table.shape.keyed());
+        let (row_bytes, mut done) = (1 + batch.bytes() / batch.rows.max(1), 0);
+        while done < batch.rows {
+            self.table.cancel.check()?;
+            let room = target.saturating_sub(self.open.as_ref().map_or(0, |open| open.writer.size()));
+            let part = batch.slice(done, (room / row_bytes).max(ROWS_BETWEEN_CHECKS).min(batch.rows - done));
+            let mut open = self.open.take().map_or_else(|| self.start(&part), Ok)?;
+            open.write(self.table, &part, self.next_sequence)?;
+            self.next_sequence += part.rows as i64;
+            done += part.rows;
+            if open.writer.size() >= target { self.end(open)? } else { self.open = Some(open) }
+        }
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> Result<Files> {
+        self.open.take().map_or(Ok(()), |open| self.end(open))?;
+        Ok(std::mem::take(&mut self.written))
+    }
+
+    fn start(&self, first: &Batch) -> Result<OpenFile> {
+        let (table, options) = (self.table, &self.table.options);
+        let prefix = if self.role == Role::Changelog { &options.changelog_prefix } else { &options.data_prefix };
+        let name = format!("{}.{}", table.new_name(prefix), self.options.extension());
+        let writer = format::create(table.store.create(&format!("{}/{name}", self.dir))?, &self.options, first)?;
+        let will_be_looked_up =
+            table.shape.keyed() && options.uses_lookup() && !options.write_only && self.role != Role::Changelog;
+        Ok(OpenFile {
+            name,
+            writer,
+            rows: 0,
+            tallies: vec![Tally::default(); table.schema.fields.len()],
+            keys: Default::default(),
+            sequences: (i64::MAX, i64::MIN),
+            retractions: 0,
+            kept: will_be_looked_up.then(Default::default),
+        })
+    }
+
+    fn end(&mut self, open: OpenFile) -> Result<()> {
+        let (table, key) = (self.table, &self.table.shape.key);
+        let written = open.writer.finish()?;
+        let all = Vec::from_iter(0..table.schema.fields.len());
+        let path = format!("{}/{}", self.dir, open.name);
+        self.written.push(Arc::new(DataFile {
+            name: open.name,
+            size: written.size as i64,
+            rows: open.rows as i64,
+            min_key: binary_row::serialize(&key.kinds, &open.keys.0),
+            max_key: binary_row::serialize(&key.kinds, &open.keys.1),
+            key_stats: stats::collect(table, &key.indexes, &written.bounds, &open.tallies, true)?,
+            value_stats: stats::collect(table, &all, &written.bounds, &open.tallies, false)?,
+            min_sequence: open.sequences.0,
+            max_sequence: open.sequences.1,
+            schema_id: table.schema.id,
+            level: if let Role::Compaction(level) = self.role { level } else { 0 },
+            extra_files: Vec::new(),
+            created_millis: Some(table.now()),
+            retractions: Some(open.retractions as i64),
+            embedded_index: None,
+            source: Some(matches!(self.role, Role::Compaction(_)).into()),
+            stats_columns: None,
+            external_path: None,
+            first_row_id: None,
+            written_columns: None,
+        }));
+        if let Some((batches, _)) = open.kept {
+            Decoded::put(table, &path, all, batches);
+        }
+        Ok(())
+    }
+}
+
+impl Drop for DataWriter<'_> {
+    fn drop(&mut self) {
+        self.table.discard(self.written.iter().map(|file| Ok(format!("{}/{}", self.dir, file.name))));
+    }
+}
+
+impl OpenFile {
+    fn write(&mut self, table: &Context, batch: &Batch, next_sequence: i64) -> Result<()> {
+        self.writer.write(batch)?;
+        self.tallies.iter_mut().zip(&batch.columns).for_each(|(tally, column)| tally.add(column));
+        let mut sequences = (next_sequence, next_sequence + batch.rows as i64 - 1);
+        if let [numbers, kinds] = &batch.columns[self.tallies.len()..] {
+            let keys = Vec::from_iter(table.shape.key.indexes.iter().map(|key| Cells::new(&batch.columns[*key])));
+            if self.rows == 0 {
+                self.keys.0 = Cells::row(&keys, 0);
+            }
+            self.keys.1 = Cells::row(&keys, batch.rows - 1);
+            let numbers = numbers.as_primitive::<Int64Type>();
+            sequences = min(numbers).zip(max(numbers)).unwrap_or(sequences);
+            self.retractions +=
+                kinds.as_primitive::<Int8Type>().values().iter().filter(|kind| is_retraction(**kind)).count();
+        }
+        self.sequences = (self.sequences.0.min(sequences.0), self.sequences.1.max(sequences.1));
+        self.rows += batch.rows;
+        if let Some((batches, bytes)) = &mut self.kept {
+            batches.push(batch.clone());
+            *bytes += batch.bytes();
+        }
+        self.kept.take_if(|(_, bytes)| !table.runtime.cache.admits(*bytes));
+        Ok(())
+    }
+}

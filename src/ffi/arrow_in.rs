@@ -1,0 +1,122 @@
+//! Imports a host's schemas and batches through the Arrow C Data Interface.
+
+use std::ffi::{c_char, c_void};
+use std::sync::Arc;
+
+use arrow::array::{RecordBatch, RecordBatchOptions, StructArray};
+use arrow::datatypes::{DataType, Schema};
+use arrow::ffi::{FFI_ArrowArray, FFI_ArrowSchema, from_ffi_and_data_type};
+
+use super::arrow_check;
+use crate::error::{Code, Error, Result, contain};
+
+#[repr(C)]
+pub struct ArrowSchema {
+    pub format: *const c_char,
+    pub name: *const c_char,
+    pub metadata: *const c_char,
+    pub flags: i64,
+    pub n_children: i64,
+    pub children: *mut *mut ArrowSchema,
+    pub dictionary: *mut ArrowSchema,
+    pub release: Option<unsafe extern "C" fn(*mut ArrowSchema)>,
+    pub private_data: *mut c_void,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ArrowArray {
+    pub length: i64,
+    pub null_count: i64,
+    pub offset: i64,
+    pub n_buffers: i64,
+    pub n_children: i64,
+    pub buffers: *mut *const c_void,
+    pub children: *mut *mut ArrowArray,
+    pub dictionary: *mut ArrowArray,
+    pub release: Option<unsafe extern "C" fn(*mut ArrowArray)>,
+    pub private_data: *mut c_void,
+}
+
+/// arrow-rs asserts much of what it assumes, so a panic in here is the input's fault too.
+fn malformed<T>(what: &str, import: impl FnOnce() -> Result<T>) -> Result<T> {
+    contain(import)
+        .map_err(|error: Error| error.within(format_args!("the Arrow {what} is malformed")).with_code(Code::Invalid))
+}
+
+pub unsafe fn import_schema(schema: *const ArrowSchema) -> Result<Schema> {
+    let raw = unsafe { schema.as_ref() }.ok_or_else(|| err!(Invalid, "the Arrow schema is NULL"))?;
+    ensure!(raw.release.is_some(), Invalid, "the Arrow schema has been released");
+    malformed("schema", || unsafe {
+        arrow_check::schema(raw, 0)?;
+        Ok(Schema::try_from(&*schema.cast::<FFI_ArrowSchema>())?)
+    })
+}
+
+/// A host's array, which is released when the last reference to this goes.
+pub struct HostArray(ArrowArray);
+
+// SAFETY: the array is only read, and whoever holds the first reference sees to it that theirs is the last.
+unsafe impl Send for HostArray {}
+unsafe impl Sync for HostArray {}
+
+impl Drop for HostArray {
+    fn drop(&mut self) {
+        if let Some(release) = self.0.release {
+            // SAFETY: the array was moved here, and has not been released.
+            unsafe { release(&mut self.0) }
+        }
+    }
+}
+
+impl HostArray {
+    unsafe fn copy(array: *const ArrowArray) -> Result<ArrowArray> {
+        let raw = unsafe { array.as_ref() }.ok_or_else(|| err!(Invalid, "the batch is NULL"))?;
+        ensure!(raw.release.is_some(), Invalid, "the batch has been released");
+        Ok(*raw)
+    }
+
+    /// Moves the array out of the host's struct.
+    pub unsafe fn take(array: *mut ArrowArray) -> Result<Arc<HostArray>> {
+        let taken = unsafe { HostArray::copy(array)? };
+        unsafe { (*array).release = None };
+        Ok(Arc::new(HostArray(taken)))
+    }
+
+    /// Leaves the array the host's. Nothing imported from it may outlive the call.
+    pub unsafe fn borrow(array: *const ArrowArray) -> Result<Arc<HostArray>> {
+        Ok(Arc::new(HostArray(ArrowArray { release: None, ..unsafe { HostArray::copy(array)? } })))
+    }
+
+    /// The array as a checked and aligned batch, whose buffers hold a reference to `self`.
+    pub unsafe fn import(self: &Arc<Self>, schema: *const ArrowSchema) -> Result<RecordBatch> {
+        unsafe extern "C" fn release(array: *mut ArrowArray) {
+            unsafe {
+                drop(Arc::from_raw((*array).private_data.cast::<HostArray>()));
+                (*array).release = None;
+            }
+        }
+        let fields = unsafe { import_schema(schema)? }.fields;
+        malformed("batch", || unsafe {
+            let data_type = DataType::Struct(fields.clone());
+            arrow_check::structure(&self.0, &data_type)?;
+            let mut lent = ArrowArray {
+                release: Some(release),
+                private_data: Arc::into_raw(self.clone()).cast_mut().cast(),
+                ..self.0
+            };
+            let mut data = from_ffi_and_data_type(FFI_ArrowArray::from_raw((&raw mut lent).cast()), data_type)?;
+            data.align_buffers();
+            arrow_check::contents(&data)?;
+            ensure!(data.null_count() == 0, Invalid, "a whole row is NULL");
+            let options = RecordBatchOptions::new().with_row_count(Some(data.len()));
+            // Whether a column may hold NULL is the table's to say.
+            let nullable = Vec::from_iter(fields.iter().map(|field| field.as_ref().clone().with_nullable(true)));
+            Ok(RecordBatch::try_new_with_options(
+                Arc::new(Schema::new(nullable)),
+                StructArray::from(data).into_parts().1,
+                &options,
+            )?)
+        })
+    }
+}

@@ -1,0 +1,79 @@
+//! A partition's identity, and the name of its directory.
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+
+use super::Context;
+use crate::error::Result;
+use crate::expr::{Expr, Filter, Literal, Op};
+use crate::options::Options;
+use crate::types::text::{java_string, sql_string};
+use crate::types::{Row, binary_row, find_column};
+
+/// The partition columns' values as a stored BinaryRow.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Partition(pub Bytes);
+
+impl Partition {
+    pub fn values(&self, table: &Context) -> Result<Row> {
+        binary_row::deserialize(&self.0, &table.shape.partition.kinds)
+    }
+
+    /// The path below the table, such as `dt=20240108/hour=3`. Empty if the table has no partitions.
+    pub fn name(&self, table: &Context) -> Result<String> {
+        let mut parts = Vec::new();
+        for ((name, kind), value) in
+            table.schema.partition_keys.iter().zip(&table.shape.partition.kinds).zip(self.values(table)?)
+        {
+            let legacy = table.options.legacy_partition_names;
+            // Java's name for one is the address of a byte array, which no reader can find again.
+            ensure!(
+                !(legacy && kind.is_binary()),
+                Unsupported,
+                "partition column '{name}' of type {kind} needs 'partition.legacy-name' = 'false'"
+            );
+            let text = if legacy { java_string(&value, kind) } else { sql_string(&value, kind) };
+            ensure!(text.is_some() || value.is_null(), Invalid, "a value of partition column '{name}' is out of range");
+            let text = text.filter(|text| !text.chars().all(is_java_whitespace));
+            parts.push(format!(
+                "{}={}",
+                escape(name),
+                escape(text.as_ref().unwrap_or(&table.options.default_partition))
+            ));
+        }
+        Ok(parts.join("/"))
+    }
+
+    /// What is left of `filter` for this partition's rows.
+    pub fn narrow(&self, table: &Context, filter: &Expr) -> Result<Expr> {
+        let columns = &table.shape.partition;
+        filter.given(&columns.indexes, &self.values(table)?, &columns.kinds)
+    }
+
+    /// The condition that `column = value` pairs state. The default partition's name stands for NULL.
+    pub fn filter_from_spec(table: &Context, spec: &Options) -> Result<Expr> {
+        let test = |(name, value): (&String, &String)| {
+            let column = find_column(&table.schema.fields, name)?;
+            ensure!(table.shape.partition.position(column).is_some(), Invalid, "'{name}' is not a partition column");
+            let is_null = *value == table.options.default_partition;
+            let filter = if is_null {
+                Filter::is_null(name)
+            } else {
+                Filter::compare(name, Op::Eq, Literal::Text(value.clone()))
+            };
+            filter.bind(&table.schema.fields)
+        };
+        Ok(Expr::and(spec.iter().map(test).collect::<Result<Vec<_>>>()?))
+    }
+}
+
+fn is_java_whitespace(c: char) -> bool {
+    matches!(c, '\x1c'..='\x1f') || c.is_whitespace() && !matches!(c, '\u{85}' | '\u{a0}' | '\u{2007}' | '\u{202f}')
+}
+
+/// Hive's escaping, which leaves all but some ASCII as it is.
+fn escape(text: &str) -> String {
+    let special = |c: char| c.is_ascii_control() || "\"#%'*/:=?\\{}[]^".contains(c);
+    text.chars().map(|c| if special(c) { format!("%{:02X}", c as u32) } else { c.into() }).collect()
+}

@@ -1,0 +1,58 @@
+//! Reads and writes the files of the manifest directory, each a sequence of records.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::Context;
+use crate::error::Result;
+use crate::format::container;
+
+/// `size` is checked where it is known, since Avro that is cut at the end of a block still parses.
+pub(super) fn read_records<T: DeserializeOwned>(
+    table: &Context,
+    path: &str,
+    size: Option<i64>,
+    visit: &mut dyn FnMut(T) -> Result<()>,
+) -> Result<()> {
+    let bytes = table.store.get(path)?;
+    let (found, size) = (bytes.len() as i64, size.unwrap_or(0));
+    ensure!(found >= size, Corrupt, "{path} is corrupt: it has {found} of its {size} bytes");
+    ensure!(!bytes.starts_with(b"ORC"), Unsupported, "Forebay cannot read {path}: 'manifest.format' is 'orc'");
+    let mut records = container::decode(&bytes).map_err(|error| error.in_file(path))?;
+    records.try_for_each(|record| visit(record.map_err(|error| error.in_file(path))?))
+}
+
+/// Reads all records of a list or an index manifest, through the cache.
+pub(super) fn read_cached<T: DeserializeOwned + Send + Sync + 'static>(
+    table: &Context,
+    name: &str,
+    size: Option<i64>,
+) -> Result<Arc<Vec<T>>> {
+    let path = table.paths.manifest(name);
+    table.runtime.cache.get_or_load(&table.store.cache_key(&path)?, || {
+        let mut records = Vec::new();
+        read_records(table, &path, size, &mut |record| {
+            records.push(record);
+            Ok(())
+        })?;
+        let bytes = records.len() * (size_of::<T>() + 256);
+        Ok((records, bytes))
+    })
+}
+
+/// Writes a new file of records, which stay in the cache, and gives its name and size.
+pub(super) fn write_cached<T: Serialize + Send + Sync + 'static>(
+    table: &Context,
+    prefix: &str,
+    schema: &serde_avro_fast::Schema,
+    records: Vec<T>,
+    memory: usize,
+) -> Result<(String, i64)> {
+    let (name, bytes) = (table.new_name(prefix), container::encode(schema, &records)?);
+    let path = table.paths.manifest(&name);
+    table.store.put(&path, &bytes)?;
+    table.runtime.cache.put(&table.store.cache_key(&path)?, Arc::new(records), memory);
+    Ok((name, bytes.len() as i64))
+}

@@ -1,0 +1,110 @@
+//! A table's columns, keys and options at one time: the file `schema/schema-N`.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::Paths;
+use crate::error::Result;
+use crate::options::Options;
+use crate::storage::Store;
+use crate::types::Field;
+
+const VERSION: i32 = 3;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Schema<F = Field> {
+    #[serde(default = "first_version")]
+    version: i32,
+    pub id: i64,
+    pub fields: Vec<F>,
+    pub highest_field_id: i32,
+    pub partition_keys: Vec<String>,
+    pub primary_keys: Vec<String>,
+    pub options: Options,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub comment: Option<String>,
+    #[serde(default)]
+    pub time_millis: i64,
+}
+
+fn first_version() -> i32 {
+    1
+}
+
+impl<F> Schema<F> {
+    fn with_fields<G>(&self, fields: Vec<G>) -> Schema<G> {
+        Schema {
+            version: self.version,
+            id: self.id,
+            fields,
+            highest_field_id: self.highest_field_id,
+            partition_keys: self.partition_keys.clone(),
+            primary_keys: self.primary_keys.clone(),
+            options: self.options.clone(),
+            comment: self.comment.clone(),
+            time_millis: self.time_millis,
+        }
+    }
+}
+
+impl Schema {
+    /// The first schema of a table. The options `primary-key`, `partition` and `comment` are taken out of `options`.
+    pub fn first(mut fields: Vec<Field>, mut options: Options, time_millis: i64) -> Result<Schema> {
+        let names = |key| {
+            crate::options::get(&options, key)
+                .map(|names| names.map_or(Vec::new(), |crate::options::Names(names)| names))
+        };
+        let (primary_keys, partition_keys) = (names("primary-key")?, names("partition")?);
+        let comment = options.remove("comment");
+        options.retain(|key, _| key != "primary-key" && key != "partition");
+        let mut highest_field_id = -1;
+        for field in &mut fields {
+            field.assign_ids(&mut highest_field_id);
+            field.data_type.nullable &= !primary_keys.contains(&field.name);
+        }
+        Ok(Schema {
+            version: VERSION,
+            id: 0,
+            fields,
+            highest_field_id,
+            partition_keys,
+            primary_keys,
+            options,
+            comment,
+            time_millis,
+        })
+    }
+
+    pub fn read(store: &dyn Store, paths: &Paths, id: i64) -> Result<Schema> {
+        let path = paths.item("schema", id);
+        Schema::from_json(&store.get(&path)?).map_err(|error| error.in_file(&path))
+    }
+
+    /// `None` if there is no table.
+    pub fn latest(store: &dyn Store, paths: &Paths) -> Result<Option<Schema>> {
+        paths.list_ids(store, "schema")?.pop().map(|id| Schema::read(store, paths, id)).transpose()
+    }
+
+    /// False if a schema with this id exists.
+    pub fn publish(&self, store: &dyn Store, paths: &Paths) -> Result<bool> {
+        store.put_if_absent(&paths.item("schema", self.id), &self.to_json()?)
+    }
+
+    fn from_json(bytes: &[u8]) -> Result<Schema> {
+        let stored: Schema<Value> = serde_json::from_slice(bytes)?;
+        ensure!(stored.version <= VERSION, Unsupported, "Forebay cannot read schemas of version {}", stored.version);
+        let mut schema = stored.with_fields(stored.fields.iter().map(Field::from_json).collect::<Result<_>>()?);
+        // Two defaults have changed, and a table keeps those of the version that made it.
+        for (last_version, key, default) in [(1, "bucket", "1"), (2, "file.format", "orc")] {
+            if schema.version <= last_version {
+                schema.options.entry(key.into()).or_insert(default.into());
+            }
+        }
+        Ok(schema)
+    }
+
+    pub fn to_json(&self) -> Result<Vec<u8>> {
+        Ok(serde_json::to_vec_pretty(&self.with_fields(self.fields.iter().map(Field::to_json).collect()))?)
+    }
+}

@@ -1,0 +1,33 @@
+//! Options as text, and their typed forms.
+
+mod refused;
+mod table;
+mod value;
+
+use std::collections::BTreeMap;
+
+pub use refused::{Access, refuse_missing_features};
+pub use table::{ChangelogProducer, FileFormat, MergeEngine, ScanMode, SortOrder, TableOptions, reference};
+pub use value::{Names, Size, StatsMode, Value};
+
+use crate::error::{Result, suggestion};
+
+pub type Options = BTreeMap<String, String>;
+
+/// Parses the option `key`, if it is set.
+pub fn get<T: Value>(options: &Options, key: &str) -> Result<Option<T>> {
+    options.get(key).map(|text| parse(key, text)).transpose()
+}
+
+fn parse<T: Value>(key: &str, text: &str) -> Result<T> {
+    T::parse(text.trim()).ok_or_else(|| err!(Invalid, "option '{key}' is '{text}', but must be {}", T::expected()))
+}
+
+/// Fails on an option outside `known`, where a name that ends in a dot stands for all that start with it.
+pub fn allow_only(options: &Options, known: &[&str]) -> Result<()> {
+    for key in options.keys() {
+        let allowed = known.iter().any(|name| name == key || name.ends_with('.') && key.starts_with(name));
+        ensure!(allowed, Invalid, "unknown option '{key}'{}", suggestion(key, known.iter().copied()));
+    }
+    Ok(())
+}

@@ -1,0 +1,73 @@
+//! Paimon features that Forebay lacks, known by the option that turns each on.
+
+use super::Options;
+use crate::error::Result;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Access {
+    Read,
+    Write,
+}
+
+/// Options, each with the value that leaves its feature off, that change what a read returns.
+const CHANGE_READS: &[(&str, &str)] = &[
+    ("type", "table"),
+    ("data-evolution.enabled", "false"),
+    ("blob-field", ""),
+    ("blob-descriptor-field", ""),
+    ("blob-view-field", ""),
+    ("vector-field", ""),
+    ("chain-table.enabled", "false"),
+    ("scan.fallback-branch", ""),
+    ("scan.primary-branch", ""),
+    ("scan.bucket", ""),
+    ("streaming.read.snapshot.delay", ""),
+    ("incremental-between", ""),
+    ("incremental-between-timestamp", ""),
+    ("incremental-to-auto-tag", ""),
+    ("query-auth.enabled", "false"),
+    ("pk-clustering-override", "false"),
+    ("sequence.snapshot-ordering", "false"),
+    ("sequence.auto-padding", "none"),
+];
+
+/// Options that only a writer must obey.
+const CHANGE_WRITES: &[(&str, &str)] = &[
+    ("bucket-function.type", "default"),
+    ("manifest.format", "avro"),
+    ("row-tracking.enabled", "false"),
+    ("upsert-key", ""),
+    ("record-level.expire-time", ""),
+    ("changelog.num-retained.min", ""),
+    ("changelog.num-retained.max", ""),
+    ("changelog.time-retained", ""),
+    ("tag.automatic-creation", "none"),
+    ("commit.callbacks", ""),
+    ("metadata.iceberg.storage", "disabled"),
+    ("data-file.external-paths.strategy", "none"),
+    ("cross-partition-upsert.index-ttl", ""),
+    ("pk-vector.index.columns", ""),
+    ("pk-btree.index.columns", ""),
+    ("pk-bitmap.index.columns", ""),
+    ("pk-full-text.index.columns", ""),
+];
+
+pub fn refuse_missing_features(options: &Options, access: Access) -> Result<()> {
+    let (list, action) = match access {
+        Access::Read => (CHANGE_READS, "use"),
+        Access::Write => (CHANGE_WRITES, "write"),
+    };
+    for (key, value) in options {
+        let value = value.trim();
+        let listed = list.iter().any(|(name, off)| name == key && !value.eq_ignore_ascii_case(off));
+        let postponed = key == "bucket" && value == "-2";
+        let read_time_default = key.starts_with("fields.") && key.ends_with(".default-value");
+        ensure!(!postponed, Unsupported, "Forebay cannot {action} a table with postponed buckets ('bucket' = '-2')");
+        ensure!(
+            !(listed || read_time_default),
+            Unsupported,
+            "Forebay cannot {action} a table with '{key}' = '{value}'"
+        );
+    }
+    Ok(())
+}

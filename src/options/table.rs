@@ -1,0 +1,177 @@
+//! Every table option that Forebay acts on, declared once. `docs/options.md` is made from this list.
+
+use std::time::Duration;
+
+use super::{Names, Options, Size, StatsMode, Value, get, parse};
+use crate::error::Result;
+
+macro_rules! choices {
+    ($($name:ident { $($variant:ident = $text:literal),* })*) => {$(
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum $name { $($variant),* }
+
+        impl Value for $name {
+            fn parse(text: &str) -> Option<Self> {
+                match text.to_ascii_lowercase().as_str() { $($text => Some(Self::$variant),)* _ => None }
+            }
+            fn expected() -> String {
+                format!("one of {}", [$($text),*].join(", "))
+            }
+        }
+    )*};
+}
+
+choices! {
+    MergeEngine { Deduplicate = "deduplicate", PartialUpdate = "partial-update", Aggregation = "aggregation", FirstRow = "first-row" }
+    ChangelogProducer { None = "none", Input = "input", Lookup = "lookup", FullCompaction = "full-compaction" }
+    FileFormat { Parquet = "parquet", Avro = "avro", Orc = "orc" }
+    SortOrder { Ascending = "ascending", Descending = "descending" }
+    ScanMode {
+        Default = "default", LatestFull = "latest-full", Full = "full", Latest = "latest",
+        CompactedFull = "compacted-full", FromTimestamp = "from-timestamp", FromSnapshot = "from-snapshot",
+        FromSnapshotFull = "from-snapshot-full", FromFileCreationTime = "from-file-creation-time",
+        FromCreationTimestamp = "from-creation-timestamp", Incremental = "incremental"
+    }
+}
+
+macro_rules! table_options {
+    ($($section:literal { $($field:ident: $type:ty = $key:literal $(| $old:literal)*, $default:literal, $meaning:literal;)* })*) => {
+        #[derive(Clone, Debug)]
+        #[allow(dead_code, reason = "a few options are acted on as text, before a table is open")]
+        pub struct TableOptions {
+            $($(#[doc = $meaning] pub $field: $type,)*)*
+            /// All options as text, those that Forebay does not know included.
+            pub all: Options,
+        }
+
+        impl TableOptions {
+            pub fn parse(all: Options) -> Result<TableOptions> {
+                Ok(TableOptions {
+                    $($($field: {
+                        let set = [$key $(, $old)*].into_iter().find_map(|key| all.get_key_value(key));
+                        set.map_or_else(|| parse($key, $default), |(key, text)| parse(key, text))?
+                    },)*)*
+                    all,
+                })
+            }
+        }
+
+        /// The table options as Markdown.
+        pub fn reference() -> String {
+            let mut text = String::new();
+            $(
+                text += concat!("\n### ", $section, "\n\n| Option | Value | Default | Meaning |\n|---|---|---|---|\n");
+                $(text += &format!("| `{}` | {} | {} | {} |\n", $key, <$type>::expected(), $default, $meaning);)*
+            )*
+            text
+        }
+    };
+}
+
+table_options! {
+    "Layout" {
+        bucket: i32 = "bucket", "-1", "Buckets in each partition. -1 means dynamic buckets with a primary key, and none without.";
+        bucket_key: Names = "bucket-key", "", "The columns that choose a fixed bucket. The primary key if unset.";
+        bucket_rows: usize = "dynamic-bucket.target-row-num", "2000000", "Keys that a dynamic bucket takes before another opens.";
+        max_buckets: i32 = "dynamic-bucket.max-buckets", "-1", "The most dynamic buckets in a partition. -1 means 32,767.";
+        default_partition: String = "partition.default-name", "__DEFAULT_PARTITION__", "The directory name of a NULL or blank partition value.";
+        legacy_partition_names: bool = "partition.legacy-name", "true", "Names a date's directory by its day number. If false, by its SQL text.";
+        data_directory: Option<String> = "data-file.path-directory", "", "A directory inside the table that holds the partitions.";
+        index_beside_data: bool = "index-file-in-data-file-dir", "false", "Keeps index files in their bucket's directory.";
+    }
+    "Files" {
+        file_format: FileFormat = "file.format", "parquet", "The format of new data files. A table set to orc gets Parquet files.";
+        compression: String = "file.compression", "zstd", "zstd, snappy, lz4, gzip or none.";
+        zstd_level: i32 = "file.compression.zstd-level", "1", "The level of zstd.";
+        block_size: Size = "file.block-size" | "parquet.block.size", "128 mb", "The largest row group. The memory budget may make it smaller.";
+        page_rows: usize = "parquet.page.row.count.limit", "20000", "The most rows in a Parquet page.";
+        target_file_size: Option<Size> = "target-file-size", "", "The size at which a data file ends: 128 mb with a primary key, else 256 mb.";
+        data_prefix: String = "data-file.prefix", "data-", "The start of a data file's name.";
+        changelog_prefix: String = "changelog-file.prefix", "changelog-", "The start of a changelog file's name.";
+        thin_mode: bool = "data-file.thin-mode", "false", "Leaves out the `_KEY_` columns. Java Paimon 0.9 cannot read such files.";
+        stats_mode: StatsMode = "metadata.stats-mode", "truncate(16)", "The column statistics in manifests. `fields.NAME.stats-mode` sets one column's.";
+        manifest_format: FileFormat = "manifest.format", "avro", "The format of manifests. Forebay writes only avro.";
+        manifest_size: Size = "manifest.target-file-size", "8 mb", "The size at which a manifest ends.";
+        manifest_merge_count: usize = "manifest.merge-min-count", "30", "The number of small manifests that starts a merge.";
+    }
+    "Merging" {
+        merge_engine: MergeEngine = "merge-engine", "deduplicate", "How the versions of a key become one row.";
+        sequence_fields: Names = "sequence.field", "", "Columns that order the versions of a key, before arrival does.";
+        sequence_order: SortOrder = "sequence.field.sort-order", "ascending", "Whether the largest or the smallest sequence value is the newest.";
+        row_kind_field: Option<String> = "rowkind.field", "", "A string column that holds each row's kind: +I, -U, +U or -D.";
+        ignore_delete: bool = "ignore-delete" | "first-row.ignore-delete" | "deduplicate.ignore-delete" | "partial-update.ignore-delete", "false", "Drops -U and -D rows.";
+        ignore_update_before: bool = "ignore-update-before", "false", "Drops -U rows.";
+        changelog_producer: ChangelogProducer = "changelog-producer", "none", "What followers read.";
+        row_deduplicate: bool = "changelog-producer.row-deduplicate", "false", "Leaves updates that change nothing out of the changelog.";
+        row_deduplicate_ignores: Names = "changelog-producer.row-deduplicate-ignore-fields", "", "Columns whose change does not count as one.";
+        deletion_vectors: bool = "deletion-vectors.enabled", "false", "Marks replaced rows as deleted at write time, so that scans need no merge.";
+        deletion_vectors_64: bool = "deletion-vectors.bitmap64", "false", "Writes 64-bit deletion vectors.";
+        merge_on_read: bool = "deletion-vectors.merge-on-read", "false", "Lets scans of a deletion-vector table see rows that are not yet compacted.";
+        force_lookup: bool = "force-lookup", "false", "Merges new rows with the stored ones at each checkpoint.";
+    }
+    "Writing and compaction" {
+        write_only: bool = "write-only" | "write.compaction-skip", "false", "Leaves compaction and expiry to another job.";
+        write_buffer_size: Option<Size> = "write-buffer-size", "", "The rows that one writer holds before it flushes. If unset, the engine's budget decides.";
+        compaction_trigger: usize = "num-sorted-run.compaction-trigger", "5", "The number of sorted runs that starts a compaction.";
+        stop_trigger: Option<usize> = "num-sorted-run.stop-trigger", "", "The number of sorted runs above which a writer waits: 3 more than the trigger if unset.";
+        levels: Option<usize> = "num-levels", "", "Levels in a bucket: 1 more than the trigger if unset.";
+        size_amplification: usize = "compaction.max-size-amplification-percent", "200", "Compacts fully when newer runs reach this share of the oldest.";
+        size_ratio: usize = "compaction.size-ratio", "1", "How much larger, in percent, a run may be and still join the newer ones.";
+        min_small_files: usize = "compaction.min.file-num", "5", "The number of small files that starts a compaction in an append table.";
+        full_compaction_commits: Option<i64> = "full-compaction.delta-commits", "", "Compacts fully at each checkpoint whose number is a multiple of this: 1 with the full-compaction changelog.";
+        force_compact: bool = "commit.force-compact", "false", "Makes every checkpoint wait for compaction.";
+        force_snapshot: bool = "commit.force-create-snapshot", "false", "Makes a snapshot for a checkpoint with no changes.";
+        commit_timeout: Option<Duration> = "commit.timeout", "", "How long a commit retries after losing races. No limit if unset.";
+        dynamic_overwrite: bool = "dynamic-partition-overwrite", "true", "Makes an overwrite replace only the partitions that it writes.";
+    }
+    "Expiry" {
+        retain_min: i64 = "snapshot.num-retained.min", "10", "The fewest snapshots to keep.";
+        retain_max: i64 = "snapshot.num-retained.max", "2147483647", "The most snapshots to keep.";
+        retain_time: Duration = "snapshot.time-retained", "1 h", "How long a snapshot is kept after the next one is made.";
+        expire_limit: i64 = "snapshot.expire.limit", "50", "The most snapshots to expire at a time.";
+        consumer_expiry: Option<Duration> = "consumer.expiration-time", "", "Forgets a consumer that has been silent this long.";
+    }
+    "Reading" {
+        branch: String = "branch", "main", "The branch to read and write.";
+        scan_mode: ScanMode = "scan.mode" | "log.scan", "default", "Where a scan or follower starts. By default the options below decide.";
+        scan_snapshot: Option<i64> = "scan.snapshot-id", "", "The snapshot that a scan reads, or whose changes a follower starts with.";
+        scan_tag: Option<String> = "scan.tag-name", "", "The tag that a scan reads.";
+        scan_version: Option<String> = "scan.version", "", "A tag's name, a snapshot's id, or `watermark-N`.";
+        scan_millis: Option<i64> = "scan.timestamp-millis" | "log.scan.timestamp-millis", "", "A scan reads the table as of this time. A follower starts with the changes from then on.";
+        scan_timestamp: Option<String> = "scan.timestamp", "", "The same as a date and time, in the process's time zone.";
+        scan_watermark: Option<i64> = "scan.watermark", "", "A scan reads the first snapshot whose watermark has reached this.";
+        scan_file_creation: Option<i64> = "scan.file-creation-time-millis", "", "Starts with the files made at or after this time.";
+        scan_creation: Option<i64> = "scan.creation-time-millis", "", "Starts with the snapshots made from this time on, or with the files where those have expired.";
+        bounded_watermark: Option<i64> = "scan.bounded.watermark", "", "Ends a follower at the first snapshot whose watermark is above this.";
+        consumer: Option<String> = "consumer-id", "", "The name under which a follower's progress is stored. Expiry keeps what it has yet to read.";
+        ignore_progress: bool = "consumer.ignore-progress", "false", "Starts by the scan options even if the consumer has stored progress.";
+        follow_overwrites: bool = "streaming-read-overwrite", "false", "Gives followers of a primary-key table an overwrite's changes.";
+        follow_append_overwrites: bool = "streaming-read-append-overwrite", "false", "Gives followers of an append table an overwrite's new rows.";
+        discovery_interval: Duration = "continuous.discovery-interval", "10 s", "The longest pause between a waiting follower's polls. On local disk it is at most 20 ms.";
+        split_size: Size = "source.split.target-size", "128 mb", "The size that a split is filled to.";
+        open_file_cost: Size = "source.split.open-file-cost", "4 mb", "The least that a file counts for in a split.";
+    }
+}
+
+impl TableOptions {
+    /// The option `fields.COLUMN.NAME`.
+    pub fn of_column<T: Value>(&self, column: &str, name: &str) -> Result<Option<T>> {
+        get(&self.all, &format!("fields.{column}.{name}"))
+    }
+
+    /// Whether level 0 is merged with the stored rows as it moves up, so that an upper level holds finished values.
+    pub fn uses_lookup(&self) -> bool {
+        self.changelog_producer == ChangelogProducer::Lookup
+            || self.merge_engine == MergeEngine::FirstRow
+            || self.deletion_vectors
+            || self.force_lookup
+    }
+
+    pub fn top_level(&self) -> i32 {
+        i32::try_from(self.levels.unwrap_or(self.compaction_trigger.saturating_add(1))).unwrap_or(i32::MAX) - 1
+    }
+
+    pub fn file_size(&self, keyed: bool) -> usize {
+        self.target_file_size.map_or(if keyed { 128 << 20 } else { 256 << 20 }, |size| size.0)
+    }
+}

@@ -1,0 +1,132 @@
+//! Follows a table from snapshot to snapshot, planning the changes of each.
+
+use std::sync::Arc;
+
+use super::start::{Start, follower_start};
+use super::{Planner, Split};
+use crate::error::Result;
+use crate::expr::Expr;
+use crate::meta::{CommitKind, Context, DataFile, Snapshot, consumers, snapshot};
+use crate::options::ChangelogProducer;
+use crate::types::row_kind::{DELETE, INSERT};
+
+pub struct Follower {
+    table: Arc<Context>,
+    filter: Arc<Expr>,
+    next: Start,
+    /// The snapshot before the next, once one has been read.
+    last: Option<Snapshot>,
+}
+
+pub enum Progress {
+    /// A snapshot's id, and its changes.
+    Changes(i64, Vec<Split>),
+    /// The next snapshot has not been made yet.
+    Waiting,
+    End,
+}
+
+impl Follower {
+    /// The start is chosen now. `position` is one that an earlier follower gave.
+    pub fn open(table: Arc<Context>, filter: Arc<Expr>, position: Option<i64>) -> Result<Follower> {
+        let options = &table.options;
+        let stored =
+            options.consumer.as_ref().filter(|_| !options.ignore_progress).map(|id| consumers::get(&table, id));
+        let next = position
+            .or(stored.transpose()?.flatten())
+            .map_or_else(|| follower_start(&table), |id| Ok(Start::Changes(id)))?;
+        Ok(Follower { table, filter, next, last: None })
+    }
+
+    /// The next snapshot whose changes will be planned. `None` until the initial state has been.
+    pub fn position(&self) -> Option<i64> {
+        if let Start::Changes(id) = self.next { Some(id) } else { None }
+    }
+
+    /// Passes over snapshots with no changes. After an error the position is unchanged.
+    pub fn poll(&mut self) -> Result<Progress> {
+        let bound = self.table.options.bounded_watermark;
+        let ends = |snapshot: &Snapshot| bound.is_some() && snapshot.watermark > bound;
+        loop {
+            self.table.cancel.check()?;
+            let (snapshot, splits) = match &self.next {
+                Start::State(snapshot, since) => (Snapshot::clone(snapshot), self.initial_state(snapshot, *since)?),
+                _ if self.last.as_ref().is_some_and(ends) => return Ok(Progress::End),
+                Start::Changes(id) => match self.find(*id)? {
+                    None => return Ok(Progress::Waiting),
+                    Some(snapshot) if ends(&snapshot) => return Ok(Progress::End),
+                    Some(snapshot) => self.changes(&snapshot).map(|splits| (snapshot, splits))?,
+                },
+            };
+            let id = snapshot.id;
+            (self.next, self.last) = (Start::Changes(id + 1), Some(snapshot));
+            if !splits.is_empty() {
+                return Ok(Progress::Changes(id, splits));
+            }
+        }
+    }
+
+    /// The snapshot, or `None` if it is yet to come. It is an error if it never will, or follows another history.
+    fn find(&self, id: i64) -> Result<Option<Snapshot>> {
+        let table = &self.table;
+        let (found, previous) = (snapshot::get(table, id)?, snapshot::get(table, id - 1)?);
+        let rolled_back =
+            || err!(Conflict, "the table was rolled back to before snapshot {}, which this follower has read", id - 1);
+        if self.last.as_ref().zip(previous.as_ref()).is_some_and(|(last, previous)| !last.is_same(previous)) {
+            return Err(rolled_back());
+        }
+        if found.is_some() || previous.is_some() {
+            return Ok(found);
+        }
+        match snapshot::latest(table)? {
+            Some(latest) if latest.id >= id => snapshot::get(table, id)?.map(Some).ok_or_else(|| {
+                err!(
+                    NotFound,
+                    "snapshot {id} expired before this follower read it; set 'consumer-id', or keep snapshots longer"
+                )
+            }),
+            Some(_) if self.last.is_some() => Err(rolled_back()),
+            _ => table.check_exists().map(|()| None),
+        }
+    }
+
+    fn planner(&self, kind: i8) -> Planner<'_> {
+        Planner { table: &self.table, filter: &self.filter, kind: Some(kind) }
+    }
+
+    /// Leaves out the rows that the changelog has yet to announce.
+    fn initial_state(&self, snapshot: &Snapshot, since: Option<i64>) -> Result<Vec<Split>> {
+        let lowest = match self.table.options.changelog_producer {
+            ChangelogProducer::Lookup => 1,
+            ChangelogProducer::FullCompaction => self.table.options.top_level(),
+            _ => 0,
+        };
+        self.planner(INSERT).state(snapshot, &|file: &DataFile| file.level >= lowest && file.created_millis >= since)
+    }
+
+    fn changes(&self, snapshot: &Snapshot) -> Result<Vec<Split>> {
+        let (table, options) = (&self.table, &self.table.options);
+        let follows_overwrites =
+            if table.shape.keyed() { options.follow_overwrites } else { options.follow_append_overwrites };
+        match snapshot.commit_kind {
+            CommitKind::Overwrite if follows_overwrites => self.overwritten(snapshot),
+            _ if options.changelog_producer != ChangelogProducer::None => {
+                self.planner(INSERT).changes(&snapshot.changelog(table)?)
+            }
+            CommitKind::Append => self.planner(INSERT).changes(&snapshot.delta(table)?),
+            _ => Ok(Vec::new()),
+        }
+    }
+
+    /// The replaced rows as -D, where the table has a key, and then the new ones as +I.
+    fn overwritten(&self, snapshot: &Snapshot) -> Result<Vec<Split>> {
+        let (delta, mut splits) = (snapshot.delta(&self.table)?, Vec::new());
+        let removed = if self.table.shape.keyed() { self.planner(DELETE).entries(&delta, false)? } else { Vec::new() };
+        if !removed.is_empty() {
+            splits = self.planner(DELETE).rows_of(removed, &snapshot::require(&self.table, snapshot.id - 1)?)?;
+        }
+        let planner = self.planner(INSERT);
+        splits.extend(planner.rows_of(planner.entries(&delta, true)?, snapshot)?);
+        Ok(splits)
+    }
+}

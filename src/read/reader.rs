@@ -1,0 +1,158 @@
+//! Reads splits. Each file, or each section of overlapping files, is a lane that the pool runs ahead of the host.
+
+use std::sync::Arc;
+
+use arrow::array::{AsArray, BooleanBufferBuilder, Int8Array};
+use arrow::buffer::BooleanBuffer;
+use arrow::datatypes::Int64Type;
+
+use super::{Mode, Split};
+use crate::datafile::{Bucket, Column, FileScan};
+use crate::error::Result;
+use crate::expr::Expr;
+use crate::merge::{Merger, Section, sections};
+use crate::meta::Context;
+use crate::runtime::Prefetch;
+use crate::types::{Batch, Batches, deferred};
+
+/// A section with more rows than this is worth opening twice: first for its keys, then for its values.
+const KEYS_FIRST_ROWS: i64 = 16 << 10;
+
+#[derive(Clone)]
+pub struct Query {
+    /// Indexes of the table's columns.
+    pub columns: Vec<usize>,
+    pub filter: Arc<Expr>,
+    /// Whether the first rows are wanted soon, rather than all of them fast. It changes the order of the rows.
+    pub hurry: bool,
+}
+
+/// The rows of the splits in order. Batches of a split that has a kind end with a column of kinds.
+pub fn read(table: &Arc<Context>, query: &Query, splits: Vec<Split>) -> Result<Batches> {
+    let mut lanes = Vec::new();
+    for split in splits {
+        let filter = Arc::new(split.bucket.partition.narrow(table, &query.filter)?);
+        if filter.is_false() {
+            continue;
+        }
+        let own_kinds = split.mode == Mode::Changes && table.shape.keyed();
+        let reader = Arc::new(SplitReader {
+            bucket: Bucket::new(table, &split.bucket, split.vectors),
+            query: Query { filter, ..query.clone() },
+        });
+        let units = match split.mode {
+            Mode::Merged => sections(table, &split.files)?,
+            _ => split.files.into_iter().map(|file| Section { files: vec![file], runs: vec![vec![0]] }).collect(),
+        };
+        for section in units {
+            let reader = reader.clone();
+            let batches = deferred(move || reader.read(section, own_kinds));
+            lanes.push(match split.kind.filter(|_| !own_kinds) {
+                Some(kind) => Box::new(batches.map(move |batch| batch.map(|batch| with_kind(batch, kind)))),
+                None => batches,
+            });
+        }
+    }
+    Ok(Box::new(Prefetch::new(table.runtime.clone(), lanes, Batch::bytes)))
+}
+
+fn with_kind(mut batch: Batch, kind: i8) -> Batch {
+    batch.columns.push(Arc::new(Int8Array::from_value(kind, batch.rows)));
+    batch
+}
+
+struct SplitReader {
+    bucket: Bucket,
+    query: Query,
+}
+
+impl SplitReader {
+    fn read(&self, section: Section, own_kinds: bool) -> Result<Batches> {
+        let (table, filter) = (&self.bucket.table, &self.query.filter);
+        let columns = Vec::from_iter(
+            self.query.columns.iter().copied().map(Column::Field).chain(own_kinds.then_some(Column::Kind)),
+        );
+        if let [file] = &section.files[..] {
+            return Ok(FileScan { drop_retractions: !own_kinds, ..self.bucket.scan(file, columns, filter)? }.batches());
+        }
+        let (key_filter, value_filter) = filter.split(&table.shape.key.indexes);
+        let (key_filter, value_filter) = (Arc::new(key_filter), Arc::new(value_filter));
+        let by_keys = Merger::new(table, [])?;
+        if !by_keys.picks_one() || self.query.hurry || section.rows() <= KEYS_FIRST_ROWS {
+            return self.merge(&section, &key_filter, value_filter);
+        }
+        // Once the live rows are known, the merge is a filter on each file, and any test is safe to push down.
+        let mut files = Vec::new();
+        for (file, live) in section.files.iter().zip(self.live_rows(&section, &by_keys, &key_filter)?) {
+            if live.count_set_bits() > 0 {
+                files.push(
+                    FileScan {
+                        only: Some(live),
+                        deleted: None,
+                        ..self.bucket.scan(file, columns.clone(), &value_filter)?
+                    }
+                    .batches(),
+                );
+            }
+        }
+        Ok(Box::new(files.into_iter().flatten()))
+    }
+
+    /// For each file of the section, which of its rows stand for their keys.
+    fn live_rows(&self, section: &Section, merger: &Merger, key_filter: &Arc<Expr>) -> Result<Vec<BooleanBuffer>> {
+        let mut live: Vec<BooleanBufferBuilder> = section.files.iter().map(|_| BooleanBufferBuilder::new(0)).collect();
+        let mut windows = self.bucket.windows(section, merger, key_filter, true)?;
+        while let Some(mut versions) = windows.next_window()? {
+            let groups = merger.group(&versions)?;
+            let mut picks = merger.merge(&mut versions, &groups, false)?;
+            versions.drop_retractions(&mut picks);
+            let mut won = vec![false; versions.len()];
+            picks.iter().for_each(|pick| won[*pick as usize] = true);
+            let mut won = &won[..];
+            for (batch, origin) in versions.batches() {
+                let positions = batch.columns[batch.columns.len() - 1].as_primitive::<Int64Type>().values();
+                mark(&mut live[origin.file], positions, won.split_off(..batch.rows).unwrap_or_default());
+            }
+        }
+        let finish = |(mut live, file): (BooleanBufferBuilder, &Arc<crate::meta::DataFile>)| {
+            live.resize(if live.is_empty() { 0 } else { file.rows as usize });
+            live.finish()
+        };
+        Ok(live.into_iter().zip(&section.files).map(finish).collect())
+    }
+
+    /// Merges whole rows, which come out in key order.
+    fn merge(&self, section: &Section, key_filter: &Arc<Expr>, value_filter: Arc<Expr>) -> Result<Batches> {
+        let tested = Vec::from_iter(value_filter.columns());
+        let merger = Merger::new(&self.bucket.table, self.query.columns.iter().chain(&tested).copied())?;
+        let positions = |columns: &[usize]| Vec::from_iter(columns.iter().map(|column| merger.position(*column)));
+        let (wanted, tested_at) = (positions(&self.query.columns), positions(&tested));
+        let mut windows = self.bucket.windows(section, &merger, key_filter, false)?;
+        let mut next = move || {
+            let Some(mut versions) = windows.next_window()? else { return Ok(None) };
+            let groups = merger.group(&versions)?;
+            let mut picks = merger.merge(&mut versions, &groups, false)?;
+            versions.drop_retractions(&mut picks);
+            if !value_filter.is_true() {
+                let values = versions.take(&tested_at, &picks)?;
+                let passes = value_filter
+                    .eval(picks.len(), &|column| &values.columns[tested.partition_point(|other| *other < column)])?;
+                picks = passes.set_indices().map(|index| picks[index]).collect();
+            }
+            versions.take(&wanted, &picks).map(Some)
+        };
+        Ok(Box::new(std::iter::from_fn(move || next().transpose())))
+    }
+}
+
+/// Extends a file's bitmap to cover `positions`, which are in order and beyond those that it covers.
+fn mark(live: &mut BooleanBufferBuilder, positions: &[i64], won: &[bool]) {
+    let (first, last) = (positions[0] as usize, positions[positions.len() - 1] as usize);
+    if last - first + 1 == positions.len() {
+        live.resize(first);
+        live.append_buffer(&BooleanBuffer::collect_bool(won.len(), |row| won[row]));
+    } else {
+        live.resize(last + 1);
+        positions.iter().zip(won).for_each(|(position, won)| live.set_bit(*position as usize, *won));
+    }
+}

@@ -1,0 +1,93 @@
+//! Where bytes live. All I/O goes through [`Store`], whose calls block.
+
+mod local;
+
+use std::io::Write;
+use std::ops::Range;
+use std::sync::Arc;
+
+use bytes::Bytes;
+pub use local::Local;
+
+use crate::error::Result;
+
+/// Paths are absolute, with `/` between their parts. Parent directories come into being as needed.
+pub trait Store: Send + Sync {
+    fn get(&self, path: &str) -> Result<Bytes>;
+    fn open(&self, path: &str) -> Result<Arc<dyn Source>>;
+    fn exists(&self, path: &str) -> Result<bool>;
+    /// The entries directly in `dir`, in no order. A missing directory has none.
+    fn list(&self, dir: &str) -> Result<Vec<Listed>>;
+
+    /// Starts a file whose name no other writer can choose.
+    fn create(&self, path: &str) -> Result<Box<dyn Sink>>;
+    /// Atomically and durably makes the file, unless it exists. After an error it may or may not have been made.
+    fn put_if_absent(&self, path: &str, bytes: &[u8]) -> Result<bool>;
+    /// Atomically makes or replaces the file.
+    fn replace(&self, path: &str, bytes: &[u8], durable: bool) -> Result<()>;
+    /// Succeeds if the file is already gone.
+    fn delete(&self, path: &str) -> Result<()>;
+
+    fn make_dir(&self, dir: &str) -> Result<()>;
+    fn rename_dir(&self, from: &str, to: &str) -> Result<()>;
+    /// Deletes `dir` with all that is in it.
+    fn delete_dir(&self, dir: &str) -> Result<()>;
+
+    /// The key under which to cache an immutable file. A store that can cheaply tell when one has been damaged or
+    /// removed after all makes that a miss, so that a warm cache hides no fault.
+    fn cache_key(&self, path: &str) -> Result<String> {
+        Ok(path.into())
+    }
+
+    /// Durably writes a whole file whose name no other writer can choose.
+    fn put(&self, path: &str, bytes: &[u8]) -> Result<()> {
+        let mut sink = self.create(path)?;
+        sink.write_all(bytes)?;
+        sink.finish()
+    }
+}
+
+/// An open file.
+pub trait Source: Send + Sync {
+    fn size(&self) -> u64;
+    /// The range must lie within the file.
+    fn read(&self, range: Range<u64>) -> Result<Bytes>;
+}
+
+impl Source for Bytes {
+    fn size(&self) -> u64 {
+        self.len() as u64
+    }
+
+    fn read(&self, range: Range<u64>) -> Result<Bytes> {
+        check_range(&range, self.size())?;
+        Ok(self.slice(range.start as usize..range.end as usize))
+    }
+}
+
+fn check_range(range: &Range<u64>, size: u64) -> Result<()> {
+    ensure!(range.start <= range.end && range.end <= size, Corrupt, "bytes {range:?} lie outside its {size} bytes");
+    Ok(())
+}
+
+/// A file being written. Dropping it unfinished removes it.
+pub trait Sink: Write + Send {
+    /// Makes the file durable.
+    fn finish(self: Box<Self>) -> Result<()>;
+}
+
+pub struct Listed {
+    pub name: String,
+    pub is_dir: bool,
+    pub modified_millis: i64,
+}
+
+/// The store that a directory or URL lies on, and its path there.
+pub fn resolve(location: &str) -> Result<(Arc<dyn Store>, String)> {
+    let path = location.strip_prefix("file://").or(location.strip_prefix("file:")).unwrap_or(location);
+    if let Some((scheme, _)) = path.split_once("://") {
+        return Err(err!(Unsupported, "Forebay has no store for '{scheme}://'"));
+    }
+    let absolute = std::path::absolute(path).map_err(|error| err!(Invalid, "'{location}' is no path: {error}"))?;
+    Ok((Arc::new(Local), absolute.to_string_lossy().trim_end_matches('/').into()))
+}

@@ -1,0 +1,36 @@
+//! Paimon's types, their Arrow forms, and single values of them.
+
+mod accept;
+mod arrow_type;
+mod batch;
+pub mod binary_row;
+mod cast;
+mod data_type;
+mod datum;
+mod evolve;
+mod json;
+pub mod nested;
+mod parse;
+pub mod text;
+
+pub use accept::accept;
+pub use arrow_type::fields_from_arrow;
+pub use batch::{Batch, Batches, deferred};
+pub use data_type::{DataType, Field, Kind, MAX_DEPTH, MAX_LENGTH, find_column};
+pub use datum::{Cells, Datum, Row, Values, nanos_per, relabel, to_array};
+pub use evolve::{evolve, keeps_order};
+
+/// A row's part in a changelog, as Paimon stores it.
+pub mod row_kind {
+    pub const INSERT: i8 = 0;
+    pub const UPDATE_BEFORE: i8 = 1;
+    pub const UPDATE_AFTER: i8 = 2;
+    pub const DELETE: i8 = 3;
+    pub const NAMES: [&str; 4] = ["+I", "-U", "+U", "-D"];
+    /// The column that holds it in a host's batches.
+    pub const COLUMN: &str = "_ROW_KIND";
+
+    pub fn is_retraction(kind: i8) -> bool {
+        kind & 1 == 1
+    }
+}

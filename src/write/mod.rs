@@ -1,0 +1,11 @@
+//! Takes a host's batches, routes their rows to buckets, and flushes them as files.
+
+mod assign;
+mod bucket;
+mod buffer;
+mod input;
+pub mod route;
+mod writer;
+
+pub use assign::Assigner;
+pub use writer::Writer;
