@@ -274,6 +274,17 @@ class Engine(Handle):
         return cls._open(lib.forebay_engine_new, c_options(options))
 
 
+class Cancel(Handle):
+    kind = "cancel"
+
+    @classmethod
+    def new(cls) -> Cancel:
+        return cls._open(lib.forebay_cancel_new)
+
+    def trigger(self) -> None:
+        lib.forebay_cancel_trigger(self.pointer)
+
+
 class Catalog(Handle):
     kind = "catalog"
 
@@ -318,6 +329,9 @@ class Catalog(Handle):
 
 class Table(Handle):
     kind = "table"
+
+    def with_cancel(self, cancel: Cancel) -> Table:
+        return Table._open(lib.forebay_table_with_cancel, self, cancel)
 
     def schema(self) -> pa.Schema:
         out = new("struct ArrowSchema *")
@@ -505,6 +519,9 @@ class Scan(Handle):
     def follow(self) -> Follower:
         return Follower._open(lib.forebay_follower_open, self)
 
+    def restore_follower(self, position: int) -> Follower:
+        return Follower._open(lib.forebay_follower_restore, self, position)
+
 
 class Follower(Handle):
     kind = "follower"
@@ -519,3 +536,11 @@ class Follower(Handle):
         snapshot, out = new("int64_t *"), new("forebay_plan **")
         _call(lib.forebay_follower_next_plan, self, timeout_ms, snapshot, out)
         return snapshot[0], Plan(out[0]) if out[0] != ffi.NULL else None
+
+    def position(self) -> int:
+        out = new("int64_t *")
+        _call(lib.forebay_follower_position, self, out)
+        return out[0]
+
+    def acknowledge(self, position: int) -> None:
+        _call(lib.forebay_follower_acknowledge, self, position)

@@ -47,6 +47,7 @@ class Arguments:
         scan = handle.scan()
         handles = [ours.catalog(table), handle, scan, scan.plan(), scan.follow(), Filter.is_null("note")]
         handles += [handle.writer("u"), handle.committer("u"), handle.assigner(0, 1), forebay.Engine.new()]
+        handles.append(forebay.Cancel.new())
         self._handles = {f"forebay_{each.kind} *": stack.enter_context(each) for each in handles}
 
     def of(self, parameters):
@@ -71,7 +72,7 @@ def test_null_for_a_required_pointer_is_invalid(table, ours):
         for index, (kind, name) in enumerate(parameters):
             if not kind.endswith("*") or kind == "forebay_engine *":
                 continue
-            if name.startswith("out") and (function in optional_outputs or name == "out_snapshot"):
+            if name.startswith("out") and function in optional_outputs:
                 continue
             with ExitStack() as stack:
                 arguments = Arguments(ours, table, stack).of(parameters)
@@ -250,7 +251,7 @@ def test_a_damaged_split_is_refused(table, ours):
 def test_another_tables_message_is_refused(table, ours, create):
     other = create(ORDERS, "other")
     message = prepare(ours.open(other).writer("u"), other, 1, [[3, "three"]])
-    with fails(Code.INVALID):
+    with fails(Code.NOT_FOUND, "another table"):
         ours.open(table).committer("u").commit(1, [message])
 
 

@@ -118,7 +118,7 @@ def test_racing_processes_lose_no_commit(ours, create):
     with processes(4) as pool:
         list(pool.map(append_rows, [table] * 4, range(4), [50] * 4))
     assert_same(ours.scan(table), [[process, n] for process in range(4) for n in range(50)])
-    assert layout.snapshot_ids(table) == list(range(1, 201))
+    assert [snapshot["commitKind"] for snapshot in layout.snapshots(table)].count("APPEND") == 200
     layout.assert_no_stray_files(table)
 
 
@@ -231,7 +231,7 @@ def test_an_aborted_message_cannot_be_committed(ours, create):
     table = create(APPEND)
     message = prepare(ours.open(table).writer("u"), table, 1, [[1, 10]])
     ours.open(table).committer("u").abort([message])
-    with pytest.raises(forebay.Error, match="data-"):
+    with fails(Code.NOT_FOUND, "data-"):
         ours.open(table).committer("u").commit(1, [message])
     assert ours.scan(table) == []
 

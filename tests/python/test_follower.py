@@ -3,8 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pyarrow as pa
 import pytest
 
-import forebay
-from support.host import APPEND, KEYED, LOOKUP
+from forebay import Code
+from support.host import APPEND, KEYED, LOOKUP, fails
 from support.peers import commit, insert, keep_last
 from support.tables import Spec, assert_same, inserts
 
@@ -105,5 +105,33 @@ def test_a_follower_overtaken_by_expiry_fails_rather_than_skip(ours, create):
     feed.drain()
     insert(ours, table, [[2, 20]], [[3, 30]])
     ours.expire(table, keep_last(1))
-    with pytest.raises(forebay.Error, match="expired"):
+    with fails(Code.NOT_FOUND, "expired"):
         feed.drain()
+
+
+def test_a_follower_is_restored_at_a_saved_position(ours, create):
+    table = create(KEYED)
+    insert(ours, table, [[1, 10]], [[2, 20]])
+    scan = ours.open(table).scan()
+    follower = scan.follow()
+    before_state = follower.position()
+    follower.next()
+    after_state = follower.position()
+    insert(ours, table, [[3, 30]])
+
+    assert (before_state, after_state) == (0, 3)
+    assert len(KEYED.changes(scan.restore_follower(before_state).next()[1])) == 3
+    assert KEYED.changes(scan.restore_follower(after_state).next()[1]) == inserts([[3, 30]])
+
+
+def test_expiry_keeps_what_a_consumer_has_not_acknowledged(ours, create):
+    table = create(KEYED)
+    insert(ours, table, [[1, 10]])
+    follower = ours.open(table, {"consumer-id": "c"}).scan().follow()
+    follower.next()
+    follower.acknowledge(follower.position())
+    insert(ours, table, [[2, 20]], [[3, 30]])
+    follower.next()
+
+    assert ours.expire(table, keep_last(1)) == 1
+    assert changes(ours.follow(table, {"consumer-id": "c"})) == inserts([[2, 20], [3, 30]])

@@ -9,9 +9,9 @@ import pyarrow as pa
 import pytest
 
 import forebay
-from forebay import ffi, lib
+from forebay import Code, ffi, lib
 from support import history
-from support.host import APPEND, KEYED, LOOKUP, in_new_process, prepare
+from support.host import APPEND, KEYED, LOOKUP, fails, in_new_process, prepare
 from support.peers import ForebayPeer, insert
 from support.tables import Spec, assert_same, inserts
 
@@ -90,6 +90,24 @@ def test_threads_share_a_table_and_see_whole_commits(ours, create):
             committer.commit(n, [prepare(writer, table, n, [[k, n] for k in range(50)])])
     for rows in (rows for reader in readers for rows in reader.result()):
         assert_same(rows, [[k, rows[0][1]] for k in range(50)])
+
+
+def test_a_cancel_token_stops_the_work_of_its_handle_only(ours, create):
+    table = create(KEYED)
+    insert(ours, table, [[1, 10]])
+    cancel, plain = forebay.Cancel.new(), ours.open(table, {"scan.mode": "latest"})
+    handle = plain.with_cancel(cancel)
+    writer, follower = handle.writer("u"), handle.scan().follow()
+    with ThreadPoolExecutor(1) as pool:
+        waiting = pool.submit(follower.next, 60_000)
+        cancel.trigger()
+        with fails(Code.CANCELLED):
+            waiting.result()
+    with fails(Code.CANCELLED):
+        handle.scan().read_all()
+    with fails(Code.CANCELLED):
+        prepare(writer, table, 1, [[2, 20]])
+    assert KEYED.rows(plain.scan().read()) == [[1, 10]]
 
 
 def status_of_forked_scan(table):

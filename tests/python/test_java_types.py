@@ -1,5 +1,8 @@
 """Every type as a value, as a key and as a partition, written by Forebay and Java Paimon in turns."""
 
+import json
+import re
+
 import pytest
 
 from support import history, java_limits, layout
@@ -77,7 +80,11 @@ def test_both_spell_a_schema_alike(java, ours, tmp_path):
 
     def essentials(schema):
         options = {key: value for key, value in schema["options"].items() if key not in ("path", "file.format")}
-        return [schema[key] for key in ("id", "fields", "highestFieldId", "partitionKeys", "primaryKeys")], options
+        # The order in which nested fields get their ids is free.
+        fields = json.dumps(schema["fields"], sort_keys=True)
+        ids = sorted(map(int, re.findall(r'"id": (\d+)', fields)))
+        rest = [schema[key] for key in ("id", "highestFieldId", "partitionKeys", "primaryKeys")]
+        return re.sub(r'"id": \d+', "", fields), ids, rest, options
 
     expected = essentials(java.describe(theirs))
     assert essentials(java.describe(mine)) == expected

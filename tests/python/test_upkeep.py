@@ -10,6 +10,8 @@ from support.host import APPEND, KEYED, LOOKUP, fails
 from support.peers import commit, insert, keep_last
 from support.tables import Spec, assert_same, inserts
 
+UNCOMPACTED = APPEND.with_options({"compaction.min.file-num": 1000})
+
 
 def levels(table):
     return sorted(entry["_FILE"]["_LEVEL"] for entry in layout.live_entries(table))
@@ -90,7 +92,7 @@ def test_a_condition_narrows_compaction_to_some_partitions(ours, create):
     ids=str,
 )
 def test_expiry_follows_the_retention_options(options, kept, ours, create):
-    table = create(APPEND)
+    table = create(UNCOMPACTED)
     insert(ours, table, *([[n, n]] for n in range(15)))
     assert ours.expire(table, options) == 15 - kept
     assert layout.snapshot_ids(table) == list(range(16 - kept, 16))
@@ -117,7 +119,7 @@ def test_an_expired_snapshot_is_not_found(ours, create):
 
 @pytest.mark.parametrize("hint", [None, "", "1", "99", "rubbish"])
 def test_the_hint_files_are_only_hints(hint, ours, create):
-    table = create(APPEND)
+    table = create(UNCOMPACTED)
     insert(ours, table, *([[n, n]] for n in range(4)))
     ours.expire(table, keep_last(3))
     for name in ("EARLIEST", "LATEST"):

@@ -69,7 +69,9 @@ class Conditions:
     def _constant(self, name: str) -> Any:
         if self._rng.random() < 0.2:
             return self._spec.types[name].ordinary(self._rng)
-        return self._value(name, self._rng.choice(self._rows))
+        value = self._value(name, self._rng.choice(self._rows))
+        # SQL text is a C string.
+        return value.replace("\0", "") if isinstance(value, str) else value
 
     def _sql(self, name: str, constant: Any) -> str:
         return "NULL" if constant is None else self._spec.types[name].literal(constant)

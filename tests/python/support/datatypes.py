@@ -277,7 +277,7 @@ class Timestamp(Temporal):
 
     @property
     def arrow(self):
-        return pa.timestamp(["s", "ms", "us", "ns"][(self.precision + 2) // 3], "UTC" if self.zoned else None)
+        return pa.timestamp({10**6: "ms", 10**3: "us", 1: "ns"}[self.unit], "UTC" if self.zoned else None)
 
     @property
     def storage(self):
@@ -289,7 +289,7 @@ class Timestamp(Temporal):
 
     @property
     def unit(self) -> int:
-        return 1000 ** (3 - (self.precision + 2) // 3)
+        return 10**6 if self.precision <= 3 else 10**3 if self.precision <= 6 else 1
 
     def edges(self):
         # Years 1 to 9999, or the years 1678 to 2261 that Arrow's nanoseconds reach.
@@ -379,6 +379,10 @@ class Map(Nested):
 
 
 class Multiset(Map):
+    @property
+    def arrow(self):
+        return pa.map_(self.key.arrow, pa.field("value", pa.int32(), nullable=False))
+
     def schema_json(self):
         return {"type": "MULTISET", "element": self.key.schema_json()}
 
