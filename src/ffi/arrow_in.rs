@@ -3,7 +3,7 @@
 use std::ffi::{c_char, c_void};
 use std::sync::Arc;
 
-use arrow::array::{RecordBatch, RecordBatchOptions, StructArray};
+use arrow::array::{Array, ArrayData, RecordBatch, RecordBatchOptions, StructArray, make_array};
 use arrow::datatypes::{DataType, Schema};
 use arrow::ffi::{FFI_ArrowArray, FFI_ArrowSchema, from_ffi_and_data_type};
 
@@ -51,6 +51,27 @@ pub unsafe fn import_schema(schema: *const ArrowSchema) -> Result<Schema> {
         arrow_check::schema(raw, 0)?;
         Ok(Schema::try_from(&*schema.cast::<FFI_ArrowSchema>())?)
     })
+}
+
+/// Moves the offset of each struct and fixed-size list into its children. arrow-rs would apply it twice to a struct
+/// inside one. The data must have been checked.
+fn push_down_offsets(data: ArrayData) -> ArrayData {
+    if data.child_data().is_empty() {
+        return data;
+    }
+    let width = match data.data_type() {
+        DataType::Struct(_) => Some(1),
+        DataType::FixedSizeList(_, size) => Some(*size as usize),
+        _ => None,
+    };
+    let (offset, length, width) = (data.offset(), data.len(), width.filter(|_| data.offset() > 0));
+    let children = Vec::from_iter(data.child_data().iter().cloned().map(push_down_offsets).map(|child| match width {
+        Some(width) => make_array(child).slice(offset * width, length * width).to_data(),
+        None => child,
+    }));
+    let builder = data.into_builder().offset(if width.is_some() { 0 } else { offset }).child_data(children);
+    // SAFETY: the rows are the same as before.
+    unsafe { builder.build_unchecked() }
 }
 
 /// A host's array, which is released when the last reference to this goes.
@@ -114,7 +135,7 @@ impl HostArray {
             let nullable = Vec::from_iter(fields.iter().map(|field| field.as_ref().clone().with_nullable(true)));
             Ok(RecordBatch::try_new_with_options(
                 Arc::new(Schema::new(nullable)),
-                StructArray::from(data).into_parts().1,
+                StructArray::from(push_down_offsets(data)).into_parts().1,
                 &options,
             )?)
         })

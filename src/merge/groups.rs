@@ -36,6 +36,14 @@ impl Groups {
         self.bounds.windows(2).map(|bounds| &self.rows[bounds[0] as usize..bounds[1] as usize])
     }
 
+    /// Whether each group is in the order of `rank`. Written without a branch on the size of a group.
+    pub fn are_ordered_by(&self, rank: &[i64]) -> bool {
+        let falls = |pair: &[u32]| rank[pair[0] as usize] > rank[pair[1] as usize];
+        let inner_bounds = self.bounds.get(1..self.len()).unwrap_or_default();
+        let between = inner_bounds.iter().filter(|at| falls(&self.rows[**at as usize - 1..])).count();
+        self.rows.windows(2).filter(|pair| falls(pair)).count() == between
+    }
+
     /// The groups that have several rows.
     pub fn ties_mut(&mut self, mut visit: impl FnMut(&mut [u32])) {
         for bounds in self.bounds.windows(2).filter(|bounds| bounds[1] - bounds[0] > 1) {

@@ -87,7 +87,7 @@ impl Merger {
     /// Orders each group by sequence fields, then by sequence number. Versions that tie keep the order of their
     /// files, which compaction never changes.
     pub fn order(&self, versions: &Versions<'_>, groups: &mut Groups) -> Result<()> {
-        if groups.all_single() {
+        if groups.all_single() || self.sequence_fields.is_empty() && groups.are_ordered_by(&versions.sequences) {
             return Ok(());
         }
         let comparator = |column: &usize| -> Result<DynComparator> {

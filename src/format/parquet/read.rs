@@ -1,9 +1,11 @@
 //! Reads a Parquet file, decoding the columns of a large row group in parallel.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use arrow::array::BooleanBufferBuilder;
+use arrow::array::{ArrayRef, BooleanArray, BooleanBufferBuilder};
 use arrow::buffer::BooleanBuffer;
+use arrow::compute::{FilterBuilder, FilterPredicate, cast};
+use arrow::datatypes::{DataType as Arrow, FieldRef, Schema};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder, RowSelection,
@@ -37,6 +39,7 @@ struct Footer {
     /// The first leaf of each top-level column.
     first_leaves: Vec<usize>,
     has_int96: bool,
+    with_views: OnceLock<Result<ArrowReaderMetadata>>,
 }
 
 impl Footer {
@@ -54,7 +57,21 @@ impl Footer {
         let first_leaves =
             (0..metadata.schema().fields().len()).map(|root| roots.partition_point(|other| *other < root)).collect();
         let bytes = metadata.metadata().memory_size() + 512 * roots.len();
-        Ok((Footer { metadata, first_leaves, has_int96 }, bytes))
+        Ok((Footer { metadata, first_leaves, has_int96, with_views: OnceLock::new() }, bytes))
+    }
+
+    /// The same, with top-level strings decoded as views.
+    fn with_views(&self) -> Result<&ArrowReaderMetadata> {
+        let viewed = |field: &FieldRef| match field.data_type() {
+            Arrow::Utf8 => Arc::new(field.as_ref().clone().with_data_type(Arrow::Utf8View)),
+            _ => field.clone(),
+        };
+        let load = || {
+            let schema = Schema::new(Vec::from_iter(self.metadata.schema().fields().iter().map(viewed)));
+            let options = ArrowReaderOptions::new().with_schema(Arc::new(schema));
+            Ok(ArrowReaderMetadata::try_new(self.metadata.metadata().clone(), options)?)
+        };
+        self.with_views.get_or_init(load).as_ref().map_err(Clone::clone)
     }
 }
 
@@ -128,8 +145,14 @@ impl FileReader for Reader {
         selection: Option<&BooleanBuffer>,
         batch_rows: usize,
     ) -> Result<Batches> {
-        let metadata = &self.footer.metadata;
-        let selection = selection.map(|rows| RowSelection::from_boolean_buffer(rows.clone()));
+        // Rows that are scattered over the whole group are cheaper to decode and then drop than to skip. Strings are
+        // then decoded as views, so that only those that stay are copied.
+        let mut scattered = selection.filter(|rows| is_scattered(rows)).cloned();
+        let metadata = if scattered.is_some() { self.footer.with_views()? } else { &self.footer.metadata };
+        let ranges = |rows: &BooleanBuffer| {
+            RowSelection::from_consecutive_ranges(rows.set_slices().map(|(start, end)| start..end), rows.len())
+        };
+        let selection = selection.filter(|_| scattered.is_none()).map(ranges);
         let decoder = |columns: &[usize]| {
             let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(self.chunks.clone(), metadata.clone())
                 .with_row_groups(vec![group])
@@ -141,20 +164,48 @@ impl FileReader for Reader {
         let share = if small { columns.len() } else { columns.len().div_ceil(MOST_DECODERS) };
         let mut decoders: Vec<ParquetRecordBatchReader> = in_parallel(columns.chunks(share), decoder)?;
         let has_int96 = self.footer.has_int96;
-        Ok(Box::new(std::iter::from_fn(move || next_batch(&mut decoders, has_int96).transpose())))
+        Ok(Box::new(std::iter::from_fn(move || {
+            let keep = scattered.as_mut().map(|rest| {
+                let keep = BooleanArray::new(rest.slice(0, batch_rows.min(rest.len())), None);
+                *rest = rest.slice(keep.len(), rest.len() - keep.len());
+                FilterBuilder::new(&keep).optimize().build()
+            });
+            next_batch(&mut decoders, keep.as_ref(), has_int96).transpose()
+        })))
     }
 }
 
-fn next_batch(decoders: &mut [ParquetRecordBatchReader], has_int96: bool) -> Result<Option<Batch>> {
-    let parts = in_parallel(decoders, |decoder| Ok(decoder.next().transpose()?))?;
-    let rows = parts[0].as_ref().map(|part| part.num_rows());
+/// Whether nearly every stretch of about a page has many selected rows.
+fn is_scattered(rows: &BooleanBuffer) -> bool {
+    const STRETCH: usize = 8192;
+    let dense = |start: usize| rows.slice(start, STRETCH.min(rows.len() - start)).count_set_bits() >= STRETCH / 32;
+    let stretches = (0..rows.len()).step_by(STRETCH);
+    8 * stretches.clone().filter(|start| !dense(*start)).count() <= stretches.len()
+}
+
+fn next_batch(
+    decoders: &mut [ParquetRecordBatchReader],
+    keep: Option<&FilterPredicate>,
+    has_int96: bool,
+) -> Result<Option<Batch>> {
+    let finish = |column: &ArrayRef| {
+        let column = keep.map_or_else(|| Ok(column.clone()), |keep| keep.filter(column))?;
+        match column.data_type() {
+            Arrow::Utf8View => Ok(cast(&column, &Arrow::Utf8)?),
+            _ if has_int96 => int96::decode(column),
+            _ => Ok(column),
+        }
+    };
+    let parts = in_parallel(decoders, |decoder| {
+        let Some(decoded) = decoder.next().transpose()? else { return Ok(None) };
+        let columns = decoded.columns().iter().map(finish).collect::<Result<Vec<_>>>()?;
+        Ok(Some(Batch { rows: columns[0].len(), columns }))
+    })?;
+    let rows = parts[0].as_ref().map(|part| part.rows);
     ensure!(
-        parts.iter().all(|part| part.as_ref().map(|part| part.num_rows()) == rows),
+        parts.iter().all(|part| part.as_ref().map(|part| part.rows) == rows),
         Corrupt,
         "its columns differ in length"
     );
-    let columns = parts.into_iter().flatten().flat_map(|part| part.into_parts().1);
-    let columns =
-        columns.map(|column| if has_int96 { int96::decode(column) } else { Ok(column) }).collect::<Result<_>>()?;
-    Ok(rows.map(|rows| Batch { columns, rows }))
+    Ok(rows.map(|rows| Batch { columns: parts.into_iter().flatten().flat_map(|part| part.columns).collect(), rows }))
 }
