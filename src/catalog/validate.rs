@@ -139,5 +139,9 @@ fn merging(table: &Context) -> Result<()> {
     if let Some((_, one, other)) = clashes.iter().find(|(clashes, ..)| *clashes) {
         return Err(err!(Invalid, "{one} cannot be used with {other}"));
     }
-    Merger::whole(table).map(drop)
+    for name in sequences {
+        let aggregated = options.of_column::<String>(name, "aggregate-function")?.is_some();
+        ensure!(!aggregated, Invalid, "'sequence.field' names '{name}', which has an 'aggregate-function'");
+    }
+    Merger::validate(table)
 }

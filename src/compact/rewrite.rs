@@ -41,7 +41,7 @@ pub fn rewrite(job: &mut Job<'_>, rules: &Rules, sections: &[Section], writes_da
         let looks_up = section.files.iter().any(|file| rules.looks_up(&table, file.level));
         let mut windows = job.bucket.windows(section, &rules.merger, &Arc::new(Expr::TRUE), false)?;
         while let Some(mut versions) = windows.next_window()? {
-            let (mut picks, changes) = merge(job, rules, &mut versions, looks_up)?;
+            let (mut picks, changes) = merge(job, rules, &mut versions, looks_up, writes_data)?;
             if rules.drops_retractions {
                 versions.drop_retractions(&mut picks);
             }
@@ -57,14 +57,21 @@ pub fn rewrite(job: &mut Job<'_>, rules: &Rules, sections: &[Section], writes_da
 }
 
 /// One window's rows, and its changes.
-fn merge(job: &mut Job<'_>, rules: &Rules, versions: &mut Versions<'_>, looks_up: bool) -> Result<(Vec<u32>, Changes)> {
+fn merge(
+    job: &mut Job<'_>,
+    rules: &Rules,
+    versions: &mut Versions<'_>,
+    looks_up: bool,
+    writes_data: bool,
+) -> Result<(Vec<u32>, Changes)> {
     let (table, merger) = (job.bucket.table.clone(), &rules.merger);
     let mut groups = merger.group(versions)?;
     let own = versions.len() as u32;
     if looks_up {
         groups = join_older(job, rules, versions, groups)?;
     }
-    let mut picks = merger.merge(versions, &groups, looks_up)?;
+    // A promoted file keeps its rows as they are, and so must their changelog.
+    let mut picks = merger.merge(versions, &groups, looks_up && writes_data)?;
     let first_row = table.options.merge_engine == MergeEngine::FirstRow;
     let (merged, watched) = (groups.iter().zip(picks.iter().copied()), changelog::watched_columns(&table));
     let changes = if looks_up && table.options.changelog_producer == ChangelogProducer::Lookup {

@@ -2,9 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use arrow::array::{DynComparator, make_comparator};
+use arrow::array::{Array, ArrayRef, AsArray, DynComparator, make_comparator};
 use arrow::compute::SortOptions;
+use arrow::datatypes::{DataType as Arrow, Float32Type, Float64Type};
 
+use super::fold::{self, Rules};
 use super::{Groups, Versions, sort};
 use crate::error::Result;
 use crate::meta::Context;
@@ -26,6 +28,7 @@ pub struct Merger {
 enum Engine {
     Last,
     First,
+    Fold(Rules),
 }
 
 impl Merger {
@@ -41,14 +44,15 @@ impl Merger {
             |name: &String| find_column(&table.schema.fields, name).map_err(|error| error.within("'sequence.field'"));
         let sequence_fields = options.sequence_fields.0.iter().map(named).collect::<Result<Vec<_>>>()?;
         let keys = &table.shape.key.indexes;
-        let fields = Vec::from_iter(
-            wanted.into_iter().chain(keys.clone()).chain(sequence_fields.clone()).collect::<BTreeSet<_>>(),
-        );
+        let mut fields: BTreeSet<_> = wanted.into_iter().chain(keys.clone()).chain(sequence_fields.clone()).collect();
         let engine = match options.merge_engine {
             MergeEngine::Deduplicate => Engine::Last,
             MergeEngine::FirstRow => Engine::First,
-            _ => return Err(err!(Unsupported, "Forebay lacks this 'merge-engine'")),
+            MergeEngine::PartialUpdate | MergeEngine::Aggregation => {
+                Engine::Fold(Rules::new(table)?.project(&mut fields))
+            }
         };
+        let fields = Vec::from_iter(fields);
         let positions =
             |columns: &[usize]| columns.iter().map(|column| fields.partition_point(|field| field < column)).collect();
         Ok(Merger {
@@ -60,6 +64,26 @@ impl Merger {
             uses_lookup: options.uses_lookup(),
             fields,
         })
+    }
+
+    /// Refuses a new table whose engine and options do not go together.
+    pub fn validate(table: &Context) -> Result<()> {
+        match Merger::whole(table)?.engine {
+            Engine::Fold(rules) => rules.validate(table),
+            _ => Ok(()),
+        }
+    }
+
+    /// Refuses new rows that could never be merged. `values` are the columns of [`Merger::fields`].
+    pub fn admit(&self, values: &[ArrayRef], kinds: &[i8]) -> Result<()> {
+        match &self.engine {
+            Engine::Fold(rules) => rules.admit(values, kinds),
+            Engine::First if kinds.iter().any(|kind| is_retraction(*kind)) => Err(err!(
+                Invalid,
+                "a table with 'merge-engine' = 'first-row' takes no -U or -D rows; set 'ignore-delete' = 'true' to drop them"
+            )),
+            _ => Ok(()),
+        }
     }
 
     /// Where a batch holds the table's column.
@@ -90,11 +114,8 @@ impl Merger {
         if groups.all_single() || self.sequence_fields.is_empty() && groups.are_ordered_by(&versions.sequences) {
             return Ok(());
         }
-        let comparator = |column: &usize| -> Result<DynComparator> {
-            let values = versions.column(*column)?;
-            Ok(make_comparator(&values, &values, SortOptions { descending: self.descending, nulls_first: true })?)
-        };
-        let by_fields = self.sequence_fields.iter().map(comparator).collect::<Result<Vec<_>>>()?;
+        let by_field = |column: &usize| comparator(&versions.column(*column)?, self.descending);
+        let by_fields = self.sequence_fields.iter().map(by_field).collect::<Result<Vec<_>>>()?;
         let sequence = |row: &u32| versions.sequences[*row as usize];
         groups.ties_mut(|group| match &by_fields[..] {
             [] if group.is_sorted_by_key(sequence) => {}
@@ -107,8 +128,9 @@ impl Merger {
         Ok(())
     }
 
-    /// The version that stands for each group. It is a retraction if the key has no row.
-    pub fn merge(&self, versions: &mut Versions<'_>, groups: &Groups, _folds_singles: bool) -> Result<Vec<u32>> {
+    /// The version that stands for each group. It is a retraction if the key has no row. An engine that combines
+    /// versions adds its results to `versions`. It leaves a key's only version as it is, unless `folds_singles`.
+    pub fn merge(&self, versions: &mut Versions<'_>, groups: &Groups, folds_singles: bool) -> Result<Vec<u32>> {
         let narrowed;
         let mut groups = groups;
         if self.uses_lookup && !self.newest_wins() && !matches!(self.engine, Engine::First) && !groups.all_single() {
@@ -120,10 +142,11 @@ impl Merger {
             groups = &narrowed;
         }
         let counts = |row: &&u32| !(self.ignore_delete && is_retraction(versions.kinds[**row as usize]));
-        Ok(match self.engine {
+        Ok(match &self.engine {
             Engine::Last if !self.ignore_delete => groups.iter().map(|group| group[group.len() - 1]).collect(),
             Engine::Last => groups.iter().map(|group| *group.iter().rfind(counts).unwrap_or(&group[0])).collect(),
             Engine::First => groups.iter().map(|group| *group.iter().find(counts).unwrap_or(&group[0])).collect(),
+            Engine::Fold(rules) => fold::fold(rules, versions, groups, folds_singles)?,
         })
     }
 }
@@ -132,4 +155,18 @@ impl Merger {
 pub fn stored_version(versions: &Versions<'_>, group: &[u32]) -> Option<u32> {
     let upper = group.iter().map(|row| (versions.origin(*row).level, *row)).filter(|(level, _)| *level > 0);
     upper.min().map(|(_, row)| row)
+}
+
+/// Compares two rows of a column as Java does: NULL is first in either direction, and every NaN is above infinity.
+pub(super) fn comparator(values: &ArrayRef, descending: bool) -> Result<DynComparator> {
+    let values: &dyn Array = match values.data_type() {
+        Arrow::Float32 => {
+            &values.as_primitive::<Float32Type>().unary::<_, Float32Type>(|x| if x.is_nan() { f32::NAN } else { x })
+        }
+        Arrow::Float64 => {
+            &values.as_primitive::<Float64Type>().unary::<_, Float64Type>(|x| if x.is_nan() { f64::NAN } else { x })
+        }
+        _ => values,
+    };
+    Ok(make_comparator(values, values, SortOptions { descending, nulls_first: true })?)
 }

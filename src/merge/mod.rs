@@ -4,6 +4,7 @@
 //! each key. Values are then gathered a column at a time.
 
 pub mod changelog;
+mod fold;
 mod groups;
 mod merger;
 mod sections;

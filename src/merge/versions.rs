@@ -43,6 +43,11 @@ impl<'a> Versions<'a> {
         self.places.len()
     }
 
+    /// Whether every batch is a stored one.
+    pub fn is_stored(&self) -> bool {
+        self.whole
+    }
+
     pub fn add_stored(&mut self, batch: Batch, origin: Origin) {
         self.sequences.extend_from_slice(batch.columns[self.width].as_primitive::<Int64Type>().values());
         self.kinds.extend_from_slice(batch.columns[self.width + 1].as_primitive::<Int8Type>().values());

@@ -101,6 +101,10 @@ table_options! {
         row_kind_field: Option<String> = "rowkind.field", "", "A string column that holds each row's kind: +I, -U, +U or -D.";
         ignore_delete: bool = "ignore-delete" | "first-row.ignore-delete" | "deduplicate.ignore-delete" | "partial-update.ignore-delete", "false", "Drops -U and -D rows.";
         ignore_update_before: bool = "ignore-update-before", "false", "Drops -U rows.";
+        default_function: Option<String> = "fields.default-aggregate-function", "", "The function of columns that have no `fields.NAME.aggregate-function`.";
+        aggregation_removes: bool = "aggregation.remove-record-on-delete", "false", "Makes a -D remove the row of an aggregation table.";
+        partial_update_removes: bool = "partial-update.remove-record-on-delete", "false", "Makes a -D remove the row of a partial-update table.";
+        removing_groups: Names = "partial-update.remove-record-on-sequence-group", "", "Sequence columns of the groups in which a -D removes the row.";
         changelog_producer: ChangelogProducer = "changelog-producer", "none", "What followers read.";
         row_deduplicate: bool = "changelog-producer.row-deduplicate", "false", "Leaves updates that change nothing out of the changelog.";
         row_deduplicate_ignores: Names = "changelog-producer.row-deduplicate-ignore-fields", "", "Columns whose change does not count as one.";

@@ -11,7 +11,6 @@ use arrow::datatypes::{Int8Type, Int32Type};
 use crate::error::Result;
 use crate::expr::Literal;
 use crate::meta::{Bucketing, Columns, Context};
-use crate::options::MergeEngine;
 use crate::types::row_kind::{self, DELETE, INSERT, UPDATE_BEFORE, is_retraction};
 use crate::types::{Batch, DataType, Field, Kind, accept, find_column, to_array};
 
@@ -73,7 +72,7 @@ impl Input {
         Ok(input)
     }
 
-    /// Drops the retractions that the table ignores, and refuses those that it cannot apply.
+    /// Drops the retractions that the table ignores. Only a table with a primary key takes others.
     pub fn without_ignored(mut self, table: &Context) -> Result<Input> {
         let (options, kinds) = (&table.options, self.kinds());
         if !is_retraction(kinds.iter().fold(0, |all, kind| all | kind)) {
@@ -83,15 +82,11 @@ impl Input {
             options.ignore_delete && is_retraction(kind) || options.ignore_update_before && kind == UPDATE_BEFORE
         };
         let keep = BooleanBuffer::collect_bool(kinds.len(), |row| !ignored(kinds[row]));
-        if keep.set_indices().any(|row| is_retraction(kinds[row])) {
-            let remedy = "takes no -U or -D rows; set 'ignore-delete' = 'true' to drop them";
-            ensure!(table.shape.keyed(), Invalid, "a table without a primary key {remedy}");
-            ensure!(
-                options.merge_engine != MergeEngine::FirstRow,
-                Invalid,
-                "a table with 'merge-engine' = 'first-row' {remedy}"
-            );
-        }
+        ensure!(
+            table.shape.keyed() || !keep.set_indices().any(|row| is_retraction(kinds[row])),
+            Invalid,
+            "a table without a primary key takes no -U or -D rows; set 'ignore-delete' = 'true' to drop them"
+        );
         self.batch = self.batch.filter(keep)?;
         Ok(self)
     }

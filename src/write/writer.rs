@@ -70,6 +70,7 @@ impl Writer {
     /// Takes all of the batch's rows, or none. Its buffers are held, not copied, until the next flush.
     pub fn write(&mut self, batch: &RecordBatch) -> Result<()> {
         let input = Input::new(&self.table, batch)?.without_ignored(&self.table)?;
+        self.merger.iter().try_for_each(|merger| merger.admit(&input.batch.columns, input.kinds()))?;
         self.unless_failed(|writer| {
             writer.buffer.push(input)?;
             if writer.buffer.is_full() { writer.flush().and_then(|()| writer.compact(false, false)) } else { Ok(()) }

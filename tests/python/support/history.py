@@ -168,8 +168,9 @@ def _check_step(table: Location, step: Step, model: Model, readers: Sequence[Pee
         assert len(layout.snapshot_ids(table)) <= step.keep
     announced = []
     for reader, feed in zip(readers, feeds, strict=True):
-        assert_same(reader.scan(table), model.rows(), f"{reader.name}'s scan")
-        announced.append([(snapshot, change) for snapshot, changes in feed.drain() for change in changes])
+        assert_same(map(model.normal, reader.scan(table)), model.rows(), f"{reader.name}'s scan")
+        drained = feed.drain()
+        announced.append([(id_, (kind, model.normal(row))) for id_, changes in drained for kind, row in changes])
         model.check_changes([change for _, change in announced[-1]], reader.name)
         assert_same(announced[-1], announced[0], f"{reader.name}'s changes by snapshot, against {readers[0].name}'s")
 
@@ -179,7 +180,7 @@ def _check_initial_state(table: Location, model: Model, readers: Sequence[Peer])
         with closing(reader.follow(table)) as feed:
             changes = [change for _, changes in feed.drain() for change in changes]
         # Java leaves +U on a row that was written so.
-        assert_same([row for _, row in changes], model.rows(), f"{reader.name}'s initial state")
+        assert_same([model.normal(row) for _, row in changes], model.rows(), f"{reader.name}'s initial state")
         assert {kind for kind, _ in changes} <= ({"+I", "+U"} if isinstance(reader, JavaPeer) else {"+I"})
 
 
@@ -205,7 +206,8 @@ def _check_filters(table: Location, model: Model, readers: Sequence[Peer], rng: 
         expected = [row for row in rows if all(matches(spec, row, condition) for condition in where)]
         for reader in readers:
             if _can_filter(reader, spec, where):
-                assert_same(reader.scan(table, where=where), expected, f"{reader.name}'s scan where {where}")
+                found = map(model.normal, reader.scan(table, where=where))
+                assert_same(found, expected, f"{reader.name}'s scan where {where}")
 
 
 def _can_filter(reader: Peer, spec: Spec, where: Sequence[Condition]) -> bool:

@@ -25,6 +25,10 @@ class Model:
         """Judges what a follower read, in order, for the last step."""
         raise NotImplementedError
 
+    def normal(self, row: Row) -> Row:
+        """The form in which a row is compared, for values that engines may spell differently."""
+        return row
+
     def close(self) -> None:
         pass
 
@@ -140,8 +144,8 @@ class JavaAlone(Model):
 
     def apply(self, step):
         self._driver.perform(step)
-        self._rows = self._java.scan(self._table)
-        self._changes = [change for _, changes in self._feed.drain() for change in changes]
+        self._rows = [self.normal(row) for row in self._java.scan(self._table)]
+        self._changes = [(kind, self.normal(row)) for _, changes in self._feed.drain() for kind, row in changes]
 
     def rows(self):
         return self._rows
@@ -152,6 +156,16 @@ class JavaAlone(Model):
     def close(self):
         self._driver.close()
         self._feed.close()
+
+
+class JavaAloneUnordered(JavaAlone):
+    """Columns named `set_...` hold their elements in any order: Java's is that of a hash table."""
+
+    def normal(self, row):
+        return [
+            sorted(value, key=canonical) if value and name.startswith("set_") else value
+            for name, value in zip(self.spec.names, row, strict=True)
+        ]
 
 
 def default_model(table: Location, _: JavaPeer | None = None) -> Model:
