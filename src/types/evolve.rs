@@ -12,8 +12,10 @@ use crate::error::Result;
 /// `from` is the column's type in the schema that the file was written with.
 pub fn evolve(array: &ArrayRef, from: &Kind, to: &Kind) -> Result<ArrayRef> {
     if !to.is_nested() {
-        return cast(&decoded_as(array, from)?, from, to);
+        let stored = if from.is_nested() { evolve(array, from, from) } else { decoded_as(array, from) };
+        return cast(&stored?, from, to);
     }
+    ensure!(from.is_nested(), Unsupported, "Forebay cannot read a column whose type changed from {from} to {to}");
     let mismatch = || err!(Corrupt, "a column of {} cannot be read as {to}", array.data_type());
     let parts = Parts::of(array).ok_or_else(mismatch)?;
     let children = match (array.data_type(), from, to, from.entry_types().zip(to.entry_types())) {

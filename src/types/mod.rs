@@ -8,17 +8,21 @@ mod cast;
 mod data_type;
 mod datum;
 mod evolve;
+mod from_text;
 mod json;
 pub mod nested;
 mod parse;
 pub mod text;
+mod zone;
 
 pub use accept::accept;
 pub use arrow_type::fields_from_arrow;
 pub use batch::{Batch, Batches, deferred};
+pub use cast::can_cast;
 pub use data_type::{DataType, Field, Kind, MAX_DEPTH, MAX_LENGTH, find_column};
 pub use datum::{Cells, Datum, Row, Values, nanos_per, relabel, to_array};
 pub use evolve::{evolve, keeps_order};
+pub use zone::Zone;
 
 /// A row's part in a changelog, as Paimon stores it.
 pub mod row_kind {

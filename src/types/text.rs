@@ -49,13 +49,15 @@ fn java_float(value: f64, plain: String, scientific: String) -> String {
 pub fn sql_string(value: &Datum<'_>, kind: &Kind) -> Option<String> {
     let with_fraction = |time: NaiveDateTime, format: &str, digits: usize| {
         let fraction = format!(".{:09}", time.nanosecond());
+        let digits = digits.max(fraction.trim_end_matches('0').len() - 1);
         format!("{}{}", time.format(format), &fraction[..if digits == 0 { 0 } else { digits + 1 }])
     };
     Some(match kind {
         Kind::Date => date_time(value.int()? * NANOS_PER_DAY)?.date().to_string(),
         Kind::Time(precision) => {
-            let text = with_fraction(date_time(value.int()? * 1_000_000)?, "%H:%M:%S", (*precision).min(3).into());
-            text[..text.trim_end_matches('0').len().max(10).min(text.len())].into()
+            let mut text = with_fraction(date_time(value.int()? * 1_000_000)?, "%H:%M:%S", 1);
+            text.truncate(if *precision == 0 { 8 } else { 9 + usize::from(*precision) });
+            text
         }
         Kind::Timestamp(precision) | Kind::Instant(precision) => {
             with_fraction(date_time(value.int()?)?, "%Y-%m-%d %H:%M:%S", (*precision).into())
