@@ -58,7 +58,7 @@ mod catalog;
 #[allow(unsafe_code)]
 mod ffi;
 
-pub use catalog::Catalog;
+pub use catalog::{Catalog, Change, ColumnChange};
 pub use commit::{CommitOptions, Outcome};
 pub use error::{Code, Error, Result};
 pub use expr::{Filter, Literal, Op};

@@ -1,10 +1,15 @@
 //! The filesystem catalog: a warehouse directory holds `NAME.db` directories, which hold tables.
 
+mod alter;
+mod rename;
+mod stored;
 mod validate;
 
 use std::sync::Arc;
 
-use crate::error::Result;
+pub use alter::{Change, ColumnChange};
+
+use crate::error::{Error, Result};
 use crate::meta::{Context, MAIN_BRANCH, Paths, Schema, check_name};
 use crate::options::Options;
 use crate::runtime::Runtime;
@@ -15,6 +20,7 @@ use crate::types::fields_from_arrow;
 /// It exists without being created.
 const DEFAULT_DATABASE: &str = "default";
 const DATABASE_SUFFIX: &str = ".db";
+const BRANCH_INFIX: &str = "$branch_";
 
 #[derive(Clone)]
 pub struct Catalog {
@@ -162,13 +168,32 @@ impl Catalog {
 
     /// `options` override the table's own for this handle, and are not stored.
     pub fn open_table(&self, database: &str, name: &str, options: &Options) -> Result<Table> {
-        let branch = options.get("branch").map_or(MAIN_BRANCH, |branch| branch.trim());
-        let paths = self.table_paths(database, name)?.on_branch(branch)?;
-        let schema = Schema::latest(&*self.store, &paths)?.ok_or_else(|| match branch {
+        let (paths, missing) = self.branch_paths(database, name, options.get("branch").map(|branch| branch.trim()))?;
+        let schema = Schema::latest(&*self.store, &paths)?.ok_or(missing)?;
+        Table::new(self.context(paths, Arc::new(schema), options.clone())?)
+    }
+
+    /// Makes one new schema of all the changes, or none.
+    pub fn alter_table(&self, database: &str, name: &str, changes: &[Change]) -> Result<()> {
+        let (paths, missing) = self.branch_paths(database, name, None)?;
+        let updated = Schema::update(&*self.store, &paths, self.runtime.env.now_millis(), |old| {
+            let new = alter::apply(old, changes)?;
+            let table = self.context(paths.clone(), Arc::new(new.clone()), Options::new())?;
+            validate::validate(&table).and_then(|()| stored::check(old, &table)).map(|()| new)
+        });
+        updated?.map(drop).ok_or(missing)
+    }
+
+    /// The place of the branch that a table's name or an option selects, and the error if there is nothing there.
+    fn branch_paths(&self, database: &str, name: &str, option: Option<&str>) -> Result<(Paths, Error)> {
+        let (name, suffix) = name.split_once(BRANCH_INFIX).map_or((name, None), |(name, branch)| (name, Some(branch)));
+        let branch = suffix.or(option).unwrap_or(MAIN_BRANCH);
+        ensure!(option.is_none_or(|other| other == branch), Invalid, "option 'branch' is not the name's '{branch}'");
+        let missing = match branch {
             MAIN_BRANCH => err!(NotFound, "table '{database}.{name}' does not exist"),
             _ => err!(NotFound, "table '{database}.{name}' has no branch '{branch}'"),
-        })?;
-        Table::new(self.context(paths, Arc::new(schema), options.clone())?)
+        };
+        Ok((self.table_paths(database, name)?.on_branch(branch)?, missing))
     }
 
     fn context(&self, paths: Paths, schema: Arc<Schema>, options: Options) -> Result<Context> {

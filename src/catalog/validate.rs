@@ -7,13 +7,14 @@ use crate::error::Result;
 use crate::merge::Merger;
 use crate::meta::{Bucketing, Context};
 use crate::options::{Access, ChangelogProducer, MergeEngine, refuse_missing_features};
-use crate::types::{Field, Kind, find_column};
+use crate::types::{Field, Kind, MAX_DEPTH, find_column};
 
 pub fn validate(table: &Context) -> Result<()> {
     refuse_missing_features(&table.options.all, Access::Write)?;
     columns(table)?;
     buckets(table)?;
     merging(table)?;
+    crate::maintain::partitions::check_expiry(table)?;
     let options = &table.options;
     let retention = (1..=options.retain_max).contains(&options.retain_min);
     ensure!(
@@ -29,7 +30,8 @@ pub fn validate(table: &Context) -> Result<()> {
 fn columns(table: &Context) -> Result<()> {
     let fields = &table.schema.fields;
     ensure!(!fields.is_empty(), Invalid, "a table needs a column");
-    members(fields)?;
+    members(fields, 0)?;
+    fields.iter().try_for_each(|field| crate::write::default_of(field).map(drop))?;
     if let Some(field) =
         fields.iter().find(|field| is_reserved(&field.name) && (table.shape.keyed() || field.name.starts_with('_')))
     {
@@ -53,12 +55,13 @@ fn columns(table: &Context) -> Result<()> {
     Ok(())
 }
 
-fn members(fields: &[Field]) -> Result<()> {
-    fn within(kind: &Kind) -> Result<()> {
+fn members(fields: &[Field], depth: usize) -> Result<()> {
+    fn within(kind: &Kind, depth: usize) -> Result<()> {
+        ensure!(depth <= MAX_DEPTH, Invalid, "a type nests more than {MAX_DEPTH} deep");
         match kind {
-            Kind::Array(element) | Kind::Multiset(element) => within(&element.kind),
-            Kind::Map(key, value) => within(&key.kind).and(within(&value.kind)),
-            Kind::Row(fields) => members(fields),
+            Kind::Array(element) | Kind::Multiset(element) => within(&element.kind, depth + 1),
+            Kind::Map(key, value) => within(&key.kind, depth + 1).and(within(&value.kind, depth + 1)),
+            Kind::Row(fields) => members(fields, depth + 1),
             _ => Ok(()),
         }
     }
@@ -66,7 +69,7 @@ fn members(fields: &[Field]) -> Result<()> {
     fields.iter().try_for_each(|field| {
         ensure!(!field.name.trim().is_empty(), Invalid, "a column has no name");
         ensure!(names.insert(&field.name), Invalid, "two columns are named '{}'", field.name);
-        within(field.kind())
+        within(field.kind(), depth)
     })
 }
 

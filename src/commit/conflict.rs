@@ -1,5 +1,6 @@
 //! The ways in which new rows can clash with what another writer has committed since their writer looked.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::datafile::Bucket;
@@ -7,7 +8,10 @@ use crate::error::Result;
 use crate::expr::Expr;
 use crate::merge::{Merger, sections};
 use crate::meta::hash_index::{self, Hashes};
-use crate::meta::{BucketId, BucketState, Context, Files, IndexFile, View, deletions};
+use crate::meta::{BucketId, BucketState, Context, DataFile, Files, IndexFile, Schema, View, deletions};
+use crate::options;
+
+const VECTORS: &str = "deletion-vectors.enabled";
 
 pub fn check_bucket_count(table: &Context, view: &View, id: &BucketId, buckets: i32) -> Result<()> {
     let mut counts = view.buckets(&id.partition).filter_map(|(_, state)| state.total_buckets);
@@ -19,6 +23,23 @@ pub fn check_bucket_count(table: &Context, view: &View, id: &BucketId, buckets: 
         )),
         None => Ok(()),
     }
+}
+
+/// Files of an older schema are read by field id, and are safe unless an option that places or merges rows has changed.
+pub fn check_schemas<'a>(table: &Context, files: impl Iterator<Item = &'a Arc<DataFile>>) -> Result<()> {
+    let latest = super::publish::latest_schema_id(table)?;
+    for id in BTreeSet::from_iter(files.map(|file| file.schema_id).filter(|id| *id < latest)) {
+        let (then, now) = (table.schema_by_id(id)?, table.schema_by_id(latest)?);
+        let vectors = |schema: &Schema| options::get::<bool>(&schema.options, VECTORS).map(|on| on == Some(true));
+        let changed = then.changed_layout(&now).or((vectors(&then)? != vectors(&now)?).then_some(VECTORS));
+        if let Some(key) = changed {
+            return Err(err!(
+                Conflict,
+                "option '{key}' changed after the writer was opened; open the table again and write the rows again"
+            ));
+        }
+    }
+    Ok(())
 }
 
 /// A commit's version of a key must be newer than the stored ones. Ranges of sequence numbers and keys settle that

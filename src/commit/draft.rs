@@ -7,10 +7,11 @@ use foldhash::HashSet;
 
 use super::publish::Change;
 use super::{Replace, conflict};
-use crate::error::Result;
+use crate::error::{Code, Result};
+use crate::expr::Expr;
 use crate::meta::{
-    BucketChange, BucketId, BucketState, CommitKind, Compaction, Context, Entry, Files, HashIndexChange, Message,
-    Partition, View, hash_index, index, manifest,
+    BucketChange, BucketId, BucketState, CommitKind, Compaction, Context, Entry, Files, HashIndexChange, IndexFile,
+    Message, Partition, View, hash_index, index, manifest,
 };
 use crate::read::Selector;
 
@@ -56,7 +57,11 @@ impl<'a> Draft<'a> {
     }
 
     pub fn delete(&mut self, replace: &Replace, messages: &[&Message]) -> Result<()> {
-        let (Replace::Matching(filter) | Replace::Written(filter)) = replace else { return Ok(()) };
+        let filter = match replace {
+            Replace::Nothing => return Ok(()),
+            Replace::Unchanged(files, indexes) => return self.delete_unchanged(files, indexes),
+            Replace::Matching(filter) | Replace::Written(filter) => filter,
+        };
         let table = self.table;
         self.replaced = messages
             .iter()
@@ -86,6 +91,26 @@ impl<'a> Draft<'a> {
         Ok(())
     }
 
+    fn delete_unchanged(&mut self, files: &[Entry], indexes: &[IndexFile]) -> Result<()> {
+        let (table, latest) = (self.table, self.view.snapshot());
+        self.replaced = files.iter().map(|entry| entry.partition.clone()).collect();
+        let mut replaced = |entry: &Entry| Ok(self.replaced.contains(&entry.partition));
+        let live = latest.map(|latest| manifest::live_entries(table, latest, &Expr::TRUE, &mut replaced));
+        let live = live.transpose()?.unwrap_or_default();
+        let contents = |files: &[Entry], indexes: &[IndexFile]| -> HashSet<(Partition, String)> {
+            let indexes = indexes.iter().filter(|index| self.replaced.contains(&index.partition));
+            let files = files.iter().map(|entry| (entry.partition.clone(), entry.file.name.clone()));
+            files.chain(indexes.map(|index| (index.partition.clone(), index.name.clone()))).collect()
+        };
+        let (then, now) = (contents(files, indexes), contents(&live, &index::read(table, latest)?));
+        if let Some((partition, _)) = then.symmetric_difference(&now).next() {
+            return Err(err!(Conflict, "another job changed {} meanwhile", table.partition_dir(partition)?));
+        }
+        self.change.entries.extend(live.into_iter().map(Entry::into_delete));
+        self.changes_indexes = true;
+        Ok(())
+    }
+
     pub fn add_rows(&mut self, change: &BucketChange) -> Result<()> {
         let (table, id) = (self.table, &change.bucket);
         if change.files.is_empty() {
@@ -96,7 +121,7 @@ impl<'a> Draft<'a> {
             ensure!(
                 table.store.exists(&path)?,
                 NotFound,
-                "{path} is missing: its commit message was aborted, or is for another table"
+                "{path} is missing: its commit message was aborted or rolled back, or is for another table"
             );
         }
         if !self.replaced.contains(&id.partition) {
@@ -147,7 +172,14 @@ impl<'a> Draft<'a> {
         let (table, id) = (self.table, &change.bucket);
         let before = self.take(id);
         let mut state = before.clone();
-        let mut applies = state.apply(table, compaction)?;
+        let rescaled = change.total_buckets > 0 && state.total_buckets.is_some_and(|now| now != change.total_buckets);
+        let rewritten =
+            compaction.after.iter().filter(|file| compaction.before.iter().all(|old| old.name != file.name));
+        let outdated = match conflict::check_schemas(table, rewritten) {
+            Err(error) if error.code != Code::Conflict => return Err(error),
+            checked => checked.is_err(),
+        };
+        let mut applies = !rescaled && !outdated && state.apply(table, compaction)?;
         for path in compaction.written(table, id) {
             applies = applies && table.store.exists(&path?)?;
         }

@@ -4,7 +4,7 @@ use foldhash::HashSet;
 
 use crate::error::{Result, if_found};
 use crate::expr::Expr;
-use crate::meta::{BucketId, Context, DataFile, Message, Snapshot, manifest, references, snapshot};
+use crate::meta::{BucketId, Context, DataFile, Mark, Message, Snapshot, manifest, references, snapshot};
 
 /// Looks at each snapshot once.
 #[derive(Default)]
@@ -40,14 +40,14 @@ impl UserHistory {
 struct Traces<'a> {
     sought: HashSet<(&'a str, i32)>,
     found: HashSet<(&'a str, i32)>,
-    /// The snapshots up to this one have been searched, or cannot hold the files.
-    searched: i64,
+    /// The snapshots before all of these have been searched, or cannot hold the files.
+    searched: Vec<Mark>,
     /// Whether some that could have held them had expired.
     gap: bool,
 }
 
 impl<'a> Traces<'a> {
-    fn new(files: impl Iterator<Item = &'a DataFile>, after: i64) -> Traces<'a> {
+    fn new(files: impl Iterator<Item = &'a DataFile>, after: Vec<Mark>) -> Traces<'a> {
         Traces {
             sought: files.map(DataFile::identity).collect(),
             found: HashSet::default(),
@@ -61,23 +61,23 @@ impl<'a> Traces<'a> {
     }
 
     fn search(&mut self, table: &Context, latest: Option<&Snapshot>) -> Result<()> {
-        let Some(latest) = latest.filter(|latest| latest.id > self.searched && !self.sought.is_empty()) else {
-            return Ok(());
-        };
+        let Some(latest) = latest.filter(|_| !self.sought.is_empty()) else { return Ok(()) };
         let names: HashSet<&str> = self.sought.iter().map(|(name, _)| *name).collect();
-        let mut oldest = latest.id + 1;
-        for snapshot in snapshot::backwards(table, Some(latest.clone())).take((latest.id - self.searched) as usize) {
+        let (mut unmet, mut joined) = (self.searched.clone(), false);
+        // After a rollback a mark is never met, and the whole history is searched.
+        for snapshot in snapshot::backwards(table, Some(latest.clone())) {
             let snapshot = snapshot?;
-            let Some(entries) = if_found(snapshot.delta(table).and_then(|delta| manifest::all_entries(table, &delta)))?
-            else {
-                break;
-            };
+            let here = Mark::of(Some(&snapshot));
+            unmet.retain(|mark| *mark != here);
+            joined = unmet.is_empty();
+            let delta = || snapshot.delta(table).and_then(|delta| manifest::all_entries(table, &delta));
+            let Some(entries) = (if joined { None } else { if_found(delta())? }) else { break };
             entries.iter().filter(|entry| names.contains(&*entry.file.name)).for_each(|entry| self.note(&entry.file));
-            oldest = snapshot.id;
+            joined = snapshot.id == 1;
         }
-        if oldest > self.searched + 1 {
+        if !joined {
             self.gap = true;
-            for state in references::tags(table)?.iter().map(|(_, tag)| tag).chain([latest]) {
+            for state in keepers(table)?.iter().chain([latest]) {
                 let held = manifest::live_entries(table, state, &Expr::TRUE, &mut |entry| {
                     Ok(names.contains(&*entry.file.name))
                 })?;
@@ -88,15 +88,27 @@ impl<'a> Traces<'a> {
                 self.found.extend(self.sought.iter().filter(promoted));
             }
         }
-        self.searched = latest.id;
+        self.searched = vec![Mark::of(Some(latest))];
         Ok(())
     }
 
-    /// Where history has expired, a file that is gone was compacted away, and so had been committed. The one other
-    /// explanation, an abort, also means that it must not be committed now.
+    /// Where history has expired, a file that is gone was compacted away, and so had been committed. The other
+    /// explanations, an abort and a rollback, also mean that it must not be committed now.
     fn has_landed(&self, table: &Context, bucket: &BucketId, file: &DataFile) -> Result<bool> {
         Ok(self.found.contains(&file.identity()) || self.gap && !table.store.exists(&table.file_path(bucket, file)?)?)
     }
+}
+
+/// The states that keep files on disk after the snapshots that held them have expired.
+fn keepers(table: &Context) -> Result<Vec<Snapshot>> {
+    let (branches, mut states) = (references::other_branches(table)?, Vec::new());
+    for branch in &branches {
+        states.extend(snapshot::earliest_id(branch)?.map(|id| snapshot::get(branch, id)).transpose()?.flatten());
+    }
+    for branch in branches.iter().chain([table]) {
+        states.extend(references::tags(branch)?.into_iter().map(|(_, tag)| tag));
+    }
+    Ok(states)
 }
 
 pub struct Replay<'a> {
@@ -108,7 +120,7 @@ pub struct Replay<'a> {
 impl<'a> Replay<'a> {
     pub fn new(messages: &[&'a Message]) -> Replay<'a> {
         let messages = Vec::from_iter(messages.iter().copied().filter(|message| message.marker().is_some()));
-        let after = messages.iter().map(|message| message.base_snapshot).min().unwrap_or(0);
+        let after = messages.iter().map(|message| message.base_snapshot.clone()).collect();
         let traces = Traces::new(messages.iter().filter_map(|message| Some(message.marker()?.1)), after);
         Replay { messages, traces, any_committed: false }
     }
@@ -139,7 +151,7 @@ pub fn has_landed(table: &Context, latest: Option<&Snapshot>, message: &Message)
         .map(|(_, file)| file)
         .into_iter()
         .chain(compactions().flat_map(|compaction| &compaction.after).map(AsRef::as_ref));
-    let mut traces = Traces::new(files, message.base_snapshot);
+    let mut traces = Traces::new(files, vec![message.base_snapshot.clone()]);
     // A compaction may leave no file, and is then known only by its inputs having gone.
     let emptied = compactions().filter(|compaction| compaction.after.is_empty() && message.marker().is_none());
     traces.sought.extend(emptied.flat_map(|compaction| &compaction.before).map(|file| file.identity()));
@@ -147,10 +159,10 @@ pub fn has_landed(table: &Context, latest: Option<&Snapshot>, message: &Message)
     Ok(!traces.found.is_empty())
 }
 
-/// Whether the snapshots after `id` descend from one that added this file.
-pub fn descends(table: &Context, id: i64, bucket: &BucketId, file: &DataFile) -> Result<bool> {
+/// Whether the snapshots after `new` descend from one that added this file.
+pub fn descends(table: &Context, new: &Snapshot, bucket: &BucketId, file: &DataFile) -> Result<bool> {
     let latest = snapshot::ids(table)?.pop().map(|id| snapshot::require(table, id)).transpose()?;
-    let mut traces = Traces::new([file].into_iter(), id);
+    let mut traces = Traces::new([file].into_iter(), vec![Mark::of(Some(new))]);
     traces.search(table, latest.as_ref())?;
     let live = |latest: &Snapshot| {
         manifest::live_entries(table, latest, &Expr::TRUE, &mut |entry| Ok(entry.file.identity() == file.identity()))

@@ -9,6 +9,7 @@ mod draft;
 mod history;
 mod manifest_merge;
 mod publish;
+pub mod rewind;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -22,8 +23,8 @@ use history::{Replay, UserHistory};
 use crate::error::{Code, Result};
 use crate::expr::Expr;
 use crate::meta::{
-    BucketChange, BucketId, Bucketing, CommitKind, Compaction, Context, Message, Partition, Snapshot, View, manifest,
-    snapshot,
+    BucketChange, BucketId, Bucketing, CommitKind, Compaction, Context, Entry, IndexFile, Mark, Message, Partition,
+    Snapshot, View, manifest, snapshot,
 };
 use crate::options::{self, Access, Options};
 use crate::runtime::millis;
@@ -61,6 +62,8 @@ pub enum Replace {
     Matching(Expr),
     /// Deletes the partitions that the messages write to, which must pass.
     Written(Expr),
+    /// Deletes the partitions of these files, which must still be all that they hold, under the same indexes.
+    Unchanged(Vec<Entry>, Arc<Vec<IndexFile>>),
 }
 
 pub struct Committer {
@@ -158,7 +161,7 @@ impl Committer {
             let forced = table.options.force_snapshot
                 || raises_watermark
                 || !options.properties.is_empty()
-                || matches!(replace, Replace::Matching(_));
+                || matches!(replace, Replace::Matching(_) | Replace::Unchanged(..));
             if missing.is_empty() && (used || !forced || replay.any_committed()) {
                 return Ok(None);
             }
@@ -169,13 +172,15 @@ impl Committer {
                 "commit user '{user}' has reached checkpoint {}, so new data cannot be committed under {checkpoint}",
                 last.unwrap_or(0)
             );
+            let changes = || missing.iter().flat_map(|message| &message.changes);
+            conflict::check_schemas(table, changes().flat_map(|change| &change.files))?;
             let mut draft = Draft::new(
                 table,
                 view,
                 if matches!(replace, Replace::Nothing) { CommitKind::Append } else { CommitKind::Overwrite },
             );
             draft.delete(replace, &missing)?;
-            missing.iter().flat_map(|message| &message.changes).try_for_each(|change| draft.add_rows(change))?;
+            changes().try_for_each(|change| draft.add_rows(change))?;
             draft.finish().map(Some)
         })
     }
@@ -247,10 +252,10 @@ impl Committer {
                 Ok(None) => return Ok(None),
                 Ok(Some(Some(snapshot))) => return Ok(Some(snapshot)),
                 Ok(Some(None)) => {}
-                // Expiry took a file of the snapshot that the draft was against.
+                // Expiry or a rollback took a file of the snapshot that the draft was against.
                 Err(error)
                     if error.code == Code::NotFound
-                        && snapshot::latest(&table)?.map_or(0, |now| now.id) != self.view.snapshot_id() => {}
+                        && Mark::of(snapshot::latest(&table)?.as_ref()) != Mark::of(self.view.snapshot()) => {}
                 Err(error) => return Err(error),
             }
             let in_time = table.options.commit_timeout.is_none_or(|timeout| table.now() - started < millis(timeout));

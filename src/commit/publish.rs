@@ -58,12 +58,14 @@ pub fn publish(
 ) -> Result<Option<Snapshot>> {
     let mut staged = Staged { table, names: Vec::new() };
     let snapshot = stage(&mut staged, parent, author, change)?;
-    let bytes = serde_json::to_vec_pretty(&snapshot)?;
+    let bytes = snapshot.to_json()?;
     let names = std::mem::take(&mut staged.names);
     let unknown = |error: crate::Error| {
         error.within(format_args!("snapshot {} may or may not have been made; repeat the commit", snapshot.id))
     };
-    if !create(table, &snapshot, &bytes, change).map_err(|error| unknown(error).with_code(Code::CommitUnknown))? {
+    if !create(table, parent, &snapshot, &bytes, change)
+        .map_err(|error| unknown(error).with_code(Code::CommitUnknown))?
+    {
         staged.names = names;
         return Ok(None);
     }
@@ -72,21 +74,26 @@ pub fn publish(
     Ok(Some(snapshot))
 }
 
-fn create(table: &Context, new: &Snapshot, bytes: &[u8], change: &Change) -> Result<bool> {
+fn create(table: &Context, parent: Option<&Snapshot>, new: &Snapshot, bytes: &[u8], change: &Change) -> Result<bool> {
     let path = table.paths.item("snapshot", new.id);
     // A store that retries may find the file of its own first try, whose reply was lost.
-    if !table.store.put_if_absent(&path, bytes)?
-        && !snapshot::get(table, new.id)?.is_some_and(|stored| stored.is_same(new))
-    {
+    if !table.store.put_if_absent(&path, bytes)? && !snapshot::is_stored(table, new)? {
         return Ok(false);
     }
-    // The id was also free if its snapshot was made and expired while this one was being drafted.
-    if snapshot::exists(table, new.id - 1)? || snapshot::ids(table)?.last() <= Some(&new.id) {
-        return Ok(true);
-    }
-    let added = change.entries.iter().rfind(|entry| entry.is_add());
-    let added = added.ok_or_else(|| err!(Unavailable, "the snapshots before it expired meanwhile"))?;
-    let landed = history::descends(table, new.id, &added.bucket_id(), &added.file)?;
+    let landed = match snapshot::get(table, new.id - 1)? {
+        // A rollback may have removed the parent, and another commit taken its id.
+        Some(previous) => parent.is_some_and(|parent| parent.is_same(&previous)),
+        None => match &snapshot::ids(table)?[..] {
+            // The id was also free if its snapshot was made and expired while this one was being drafted.
+            [.., last] if *last > new.id => {
+                let added = change.entries.iter().rfind(|entry| entry.is_add());
+                let added = added.ok_or_else(|| err!(Unavailable, "the snapshots before it expired meanwhile"))?;
+                history::descends(table, new, &added.bucket_id(), &added.file)?
+            }
+            // Expiry leaves nothing before a snapshot that it takes, and a rollback does.
+            ids => ids.first().is_none_or(|first| *first >= new.id),
+        },
+    };
     if !landed {
         table.store.delete(&path)?;
     }
@@ -105,10 +112,7 @@ fn stage(staged: &mut Staged<'_>, parent: Option<&Snapshot>, author: &Author<'_>
         Some(files) if files.is_empty() => None,
         Some(files) => Some(index::write(table, files.clone()).inspect(|name| staged.names.push(name.clone()))?),
     };
-    let mut schema_id = table.schema.id;
-    while table.store.exists(&table.paths.item("schema", schema_id + 1))? {
-        schema_id += 1;
-    }
+    let schema_id = latest_schema_id(table)?;
     let rows_before = match parent {
         Some(parent @ Snapshot { total_record_count: None, .. }) => {
             rows(&manifest::live_entries(table, parent, &Expr::TRUE, &mut |_| Ok(true))?)
@@ -140,7 +144,16 @@ fn stage(staged: &mut Staged<'_>, parent: Option<&Snapshot>, author: &Author<'_>
         statistics: parent.filter(|parent| parent.schema_id == schema_id).and_then(|parent| parent.statistics.clone()),
         properties: Some(author.options.properties.clone()).filter(|properties| !properties.is_empty()),
         next_row_id: parent.and_then(|parent| parent.next_row_id),
+        others: Default::default(),
     })
+}
+
+pub fn latest_schema_id(table: &Context) -> Result<i64> {
+    let mut id = table.schema.id;
+    while table.store.exists(&table.paths.item("schema", id + 1))? {
+        id += 1;
+    }
+    Ok(id)
 }
 
 fn rows(entries: &[Entry]) -> i64 {

@@ -165,7 +165,7 @@ impl<'a> DataWriter<'a> {
             schema_id: table.schema.id,
             level: if let Role::Compaction(level) = self.role { level } else { 0 },
             extra_files: Vec::new(),
-            created_millis: Some(table.now()),
+            created_millis: crate::types::text::local_time(table.now()).map(|now| now.and_utc().timestamp_millis()),
             retractions: Some(open.retractions as i64),
             embedded_index: None,
             source: Some(matches!(self.role, Role::Compaction(_)).into()),

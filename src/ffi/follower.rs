@@ -38,7 +38,7 @@ unsafe fn next<T, U>(
 /// the current state, as +I rows. With the table option `scan.mode` = `latest` it starts after that state, and with
 /// `scan.snapshot-id` it starts with that snapshot's changes. Progress stored under `consumer-id` goes before either.
 ///
-/// Errors: INVALID for a scan with a limit, or start options that do not go together.
+/// Errors: INVALID for a scan with a limit, start options that do not go together, or a start at a tag or watermark.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn forebay_follower_open(
     scan: *const forebay_scan,

@@ -5,6 +5,7 @@
 
 #![allow(non_camel_case_types)]
 
+mod alter;
 mod args;
 mod arrow_check;
 mod arrow_in;
@@ -17,8 +18,10 @@ mod filter;
 mod follower;
 mod handle;
 mod plan;
+mod references;
 mod results;
 mod routing;
 mod scan;
 mod table;
+mod upkeep;
 mod writer;

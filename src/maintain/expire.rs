@@ -2,7 +2,7 @@
 
 use super::garbage::{Garbage, removed_by};
 use crate::error::Result;
-use crate::meta::{Context, consumers, references, snapshot};
+use crate::meta::{CommitKind, Context, consumers, references, snapshot};
 use crate::runtime::millis;
 
 /// Gives the number of snapshots that expired.
@@ -13,6 +13,7 @@ pub fn expire(table: &Context, latest: i64) -> Result<u64> {
         Invalid,
         "option 'snapshot.num-retained.min' must be at least 1, and at most 'snapshot.num-retained.max'"
     );
+    options.consumer_expiry.map_or(Ok(()), |silence| consumers::expire(table, silence))?;
     let Some(earliest) = (latest > options.retain_min).then(|| snapshot::earliest_id(table)).transpose()?.flatten()
     else {
         return Ok(0);
@@ -27,8 +28,12 @@ pub fn expire(table: &Context, latest: i64) -> Result<u64> {
     if end <= earliest {
         return Ok(0);
     }
-    options.consumer_expiry.map_or(Ok(()), |silence| consumers::expire(table, silence))?;
-    expire_range(table, earliest, consumers::all(table)?.into_iter().map(|(_, next)| next).fold(end, i64::min))
+    if let Some(next) = consumers::all(table)?.into_iter().map(|(_, next)| next).min().filter(|next| *next <= end) {
+        // A consumer that follows an overwrite reads the replaced rows from the snapshot before it.
+        let overwrite = snapshot::get(table, next)?.is_some_and(|next| next.commit_kind == CommitKind::Overwrite);
+        end = next - i64::from(overwrite && table.shape.keyed());
+    }
+    expire_range(table, earliest, end)
 }
 
 fn expire_range(table: &Context, earliest: i64, end: i64) -> Result<u64> {

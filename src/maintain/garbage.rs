@@ -1,117 +1,194 @@
 //! Files that are to be deleted, from which those still in use are taken out first.
 
+use std::time::Duration;
+
 use foldhash::{HashMap, HashSet};
 
-use crate::error::{Result, if_found};
+use crate::error::{Code, Result, if_found};
 use crate::expr::Expr;
-use crate::meta::{Context, Entry, Snapshot, index, manifest, references, snapshot};
+use crate::meta::{Context, DataFile, Entry, Snapshot, index, manifest, references, snapshot};
 
-/// Paths by file name. Names are unique within a table.
-#[derive(Default)]
-pub struct Garbage {
-    data: HashMap<String, Vec<String>>,
-    /// In the order of deleting: what a file refers to goes before it, so an interrupted run can be finished.
-    indexes: HashMap<String, String>,
-    manifests: HashMap<String, String>,
-    lists: HashMap<String, String>,
+/// How often the references are read again after another job's expiry has deleted one of their files.
+const ATTEMPTS: u32 = 6;
+
+/// In the order of deleting: what a file refers to goes before it, so an interrupted run can be finished.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Layer {
+    Data,
+    Index,
+    Manifest,
+    List,
 }
 
-fn list_names(snapshot: &Snapshot) -> impl Iterator<Item = &String> {
-    [&snapshot.base_manifest_list, &snapshot.delta_manifest_list]
-        .into_iter()
-        .chain(&snapshot.changelog_manifest_list)
-        .chain(&snapshot.index_manifest)
+#[derive(Clone, Default)]
+pub struct Garbage {
+    /// By file name. A name is unique within a table, but a stray copy may lie elsewhere.
+    files: HashMap<String, Vec<(Layer, String)>>,
+    has_data: bool,
+}
+
+fn state_lists(snapshot: &Snapshot) -> impl Iterator<Item = &String> {
+    [&snapshot.base_manifest_list, &snapshot.delta_manifest_list].into_iter().chain(&snapshot.index_manifest)
+}
+
+fn names(file: &DataFile) -> impl Iterator<Item = &String> {
+    file.extra_files.iter().chain([&file.name])
 }
 
 impl Garbage {
+    fn add(&mut self, layer: Layer, path: String) {
+        let paths = self.files.entry(path.rsplit('/').next().unwrap_or_default().into()).or_default();
+        if paths.iter().all(|(_, other)| *other != path) {
+            paths.push((layer, path));
+        }
+        self.has_data |= layer == Layer::Data;
+    }
+
+    fn spare<'a>(&mut self, names: impl IntoIterator<Item = &'a String>) {
+        names.into_iter().for_each(|name| drop(self.files.remove(name)));
+    }
+
+    /// Adds a file of any kind.
+    pub fn add_path(&mut self, path: String) {
+        self.add(Layer::Data, path);
+    }
+
     pub fn add_files<'a>(&mut self, table: &Context, entries: impl IntoIterator<Item = &'a Entry>) -> Result<()> {
         for entry in entries {
-            self.data.insert(entry.file.name.clone(), table.file_paths(&entry.bucket_id(), &entry.file)?);
+            table.file_paths(&entry.bucket_id(), &entry.file)?.into_iter().for_each(|path| self.add_path(path));
         }
         Ok(())
     }
 
     /// Adds a snapshot's manifests, indexes and changelog. What an earlier run has deleted is passed over.
     pub fn add_metadata(&mut self, table: &Context, snapshot: &Snapshot) -> Result<()> {
-        let named = |name: &String| (name.clone(), table.paths.manifest(name));
         let changelog = if_found(snapshot.changelog(table))?.unwrap_or_default();
         self.add_files(table, &if_found(manifest::all_entries(table, &changelog))?.unwrap_or_default())?;
         for list in [if_found(snapshot.base(table))?, if_found(snapshot.delta(table))?, Some(changelog)] {
-            self.manifests.extend(list.iter().flat_map(|list| list.iter()).map(|manifest| named(&manifest.name)));
-        }
-        if snapshot.index_manifest.as_ref().is_some_and(|name| !self.lists.contains_key(name)) {
-            for file in if_found(index::read(table, Some(snapshot)))?.unwrap_or_default().iter() {
-                self.indexes.insert(file.name.clone(), file.path(table)?);
+            for manifest in list.iter().flat_map(|list| list.iter()) {
+                self.add(Layer::Manifest, table.paths.manifest(&manifest.name));
             }
         }
-        self.lists.extend(list_names(snapshot).map(named));
-        self.indexes.extend(snapshot.statistics.iter().map(|name| (name.clone(), table.paths.statistics(name))));
+        if snapshot.index_manifest.as_ref().is_some_and(|name| !self.files.contains_key(name)) {
+            for file in if_found(index::read(table, Some(snapshot)))?.unwrap_or_default().iter() {
+                self.add(Layer::Index, file.path(table)?);
+            }
+        }
+        for name in state_lists(snapshot).chain(&snapshot.changelog_manifest_list) {
+            self.add(Layer::List, table.paths.manifest(name));
+        }
+        snapshot.statistics.iter().for_each(|name| self.add(Layer::Index, table.paths.statistics(name)));
+        Ok(())
+    }
+
+    /// Adds all that some snapshots or tags refer to. Those that follow each other are read by what they add.
+    pub fn add_states<'a>(&mut self, table: &Context, states: impl IntoIterator<Item = &'a Snapshot>) -> Result<()> {
+        let mut previous = None;
+        for state in states {
+            let entries = match previous.replace(state.id) == Some(state.id - 1) {
+                true => manifest::all_entries(table, &state.delta(table)?)?,
+                false => manifest::live_entries(table, state, &Expr::TRUE, &mut |_| Ok(true))?,
+            };
+            self.add_files(table, &entries)?;
+            self.add_metadata(table, state)?;
+        }
         Ok(())
     }
 
     /// Takes out a snapshot's manifests and indexes. Its changelog's are left, since a tag does not keep them.
     pub fn spare_metadata(&mut self, table: &Context, snapshot: &Snapshot) -> Result<()> {
-        snapshot.manifests(table)?.iter().for_each(|manifest| drop(self.manifests.remove(&manifest.name)));
-        for name in index::read(table, Some(snapshot))?.iter().map(|file| &file.name).chain(&snapshot.statistics) {
-            self.indexes.remove(name);
-        }
-        list_names(snapshot)
-            .filter(|name| Some(*name) != snapshot.changelog_manifest_list.as_ref())
-            .for_each(|name| drop(self.lists.remove(name)));
+        self.spare(snapshot.manifests(table)?.iter().map(|manifest| &manifest.name));
+        self.spare(index::read(table, Some(snapshot))?.iter().map(|file| &file.name));
+        self.spare(state_lists(snapshot).chain(&snapshot.statistics));
         Ok(())
     }
 
     /// Takes out all that a scan of the snapshot needs.
     pub fn spare_state(&mut self, table: &Context, snapshot: &Snapshot) -> Result<()> {
-        if !self.data.is_empty() {
+        if self.has_data {
             let live = manifest::live_entries(table, snapshot, &Expr::TRUE, &mut |entry| {
-                Ok(self.data.contains_key(&entry.file.name))
+                Ok(names(&entry.file).any(|name| self.files.contains_key(name)))
             })?;
-            live.iter().for_each(|entry| drop(self.data.remove(&entry.file.name)));
+            self.spare(live.iter().flat_map(|entry| names(&entry.file)));
         }
         self.spare_metadata(table, snapshot)
     }
 
-    /// Takes out all that a branch's snapshots need.
-    pub fn spare_snapshots(&mut self, table: &Context) -> Result<()> {
-        let mut first = true;
-        for id in snapshot::ids(table)? {
-            let Some(snapshot) = snapshot::get(table, id)? else { continue };
-            if std::mem::take(&mut first) {
-                self.spare_state(table, &snapshot)?
-            } else {
-                self.spare_metadata(table, &snapshot)?
-            }
-            // A snapshot that a branch copied from a tag may have lost its changelog.
-            let changelog = if_found(snapshot.changelog(table))?.unwrap_or_default();
-            let changes = if_found(manifest::all_entries(table, &changelog))?.unwrap_or_default();
-            for entry in manifest::all_entries(table, &snapshot.delta(table)?)?
-                .iter()
-                .chain(&changes)
-                .filter(|entry| entry.is_add())
-            {
-                self.data.remove(&entry.file.name);
-            }
-            changelog.iter().for_each(|manifest| drop(self.manifests.remove(&manifest.name)));
-            list_names(&snapshot).for_each(|name| drop(self.lists.remove(name)));
-        }
+    fn spare_changes(&mut self, table: &Context, snapshot: &Snapshot, is_first: bool) -> Result<()> {
+        let read = || {
+            let changelog = snapshot.changelog(table)?;
+            Ok((manifest::all_entries(table, &changelog)?, changelog))
+        };
+        // A snapshot that was copied from a tag may have lost its changelog.
+        let (changes, changelog) = if is_first { if_found(read())?.unwrap_or_default() } else { read()? };
+        let entries = [manifest::all_entries(table, &snapshot.delta(table)?)?, changes];
+        self.spare(entries.iter().flatten().filter(|entry| entry.is_add()).flat_map(|entry| names(&entry.file)));
+        self.spare(changelog.iter().map(|manifest| &manifest.name).chain(&snapshot.changelog_manifest_list));
         Ok(())
     }
 
-    pub fn spare_tags(&mut self, table: &Context) -> Result<()> {
+    /// Takes out all that a branch's snapshots and tags need. The tags are read last, since one may be made of a
+    /// snapshot that then expires.
+    fn spare_branch(&mut self, table: &Context) -> Result<()> {
+        let mut previous = None;
+        for id in snapshot::ids(table)? {
+            let snapshot = snapshot::require(table, id)?;
+            let is_first = previous.replace(id) != Some(id - 1);
+            if is_first { self.spare_state(table, &snapshot) } else { self.spare_metadata(table, &snapshot) }?;
+            self.spare_changes(table, &snapshot, is_first)?;
+        }
         references::tags(table)?.iter().try_for_each(|(_, tag)| self.spare_state(table, tag))
     }
 
+    fn spare_busy_branch(&mut self, table: &Context) -> Result<()> {
+        for attempt in 1..ATTEMPTS {
+            if if_found(self.spare_branch(table))?.is_some() {
+                return Ok(());
+            }
+            table.runtime.env.sleep(Duration::from_millis(1 << attempt));
+        }
+        self.spare_branch(table)
+    }
+
     pub fn spare_other_branches(&mut self, table: &Context) -> Result<()> {
-        references::other_branches(table)?
-            .iter()
-            .try_for_each(|branch| self.spare_snapshots(branch).and_then(|()| self.spare_tags(branch)))
+        references::other_branches(table)?.iter().try_for_each(|branch| self.spare_busy_branch(branch))
+    }
+
+    /// Takes out all that any snapshot or tag of any branch needs.
+    pub fn spare_all(&mut self, table: &Context) -> Result<()> {
+        self.spare_busy_branch(table).and_then(|()| self.spare_other_branches(table))
+    }
+
+    /// In the order of deleting.
+    pub fn into_paths(self) -> Vec<String> {
+        let mut files = Vec::from_iter(self.files.into_values().flatten());
+        files.sort_unstable();
+        files.into_iter().map(|(_, path)| path).collect()
     }
 
     pub fn delete(self, table: &Context) -> Result<()> {
-        let metadata = [self.indexes, self.manifests, self.lists].into_iter().flat_map(HashMap::into_values);
-        self.data.into_values().flatten().chain(metadata).try_for_each(|path| table.store.delete(&path))
+        self.into_paths().iter().try_for_each(|path| table.store.delete(path))
     }
+}
+
+/// Runs `unlink`, which removes some snapshots or tags, and deletes the files that only those held, which `gather`
+/// adds. Broken ones can be removed too, and then all their files stay. Any other that is broken stops it at the start.
+pub fn release(
+    table: &Context,
+    gather: impl FnOnce(&mut Garbage) -> Result<()>,
+    unlink: impl FnOnce() -> Result<()>,
+) -> Result<()> {
+    let mut garbage = Garbage::default();
+    match gather(&mut garbage) {
+        Err(error) if [Code::NotFound, Code::Corrupt].contains(&error.code) => return unlink(),
+        gathered => gathered?,
+    }
+    if garbage.files.is_empty() {
+        return unlink();
+    }
+    garbage.clone().spare_all(table)?;
+    unlink()?;
+    garbage.spare_all(table).and_then(|()| garbage.delete(table))
 }
 
 /// The files that some consecutive snapshots delete and do not hold again under another level.

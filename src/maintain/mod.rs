@@ -1,7 +1,15 @@
 //! Upkeep that deletes files. Nothing that a snapshot, tag, branch or consumer needs is deleted, and if one of those
 //! cannot be read, nothing is.
 
+pub mod branches;
 mod expire;
 mod garbage;
+mod orphans;
+mod partition_time;
+pub mod partitions;
+mod rollback;
+pub mod tags;
 
 pub use expire::expire;
+pub use orphans::remove_orphans;
+pub use rollback::rollback;

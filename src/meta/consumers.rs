@@ -30,6 +30,16 @@ pub fn set(table: &Context, id: &str, next_snapshot: i64) -> Result<()> {
     table.store.replace(&path(table, id)?, &serde_json::to_vec_pretty(&Consumer { next_snapshot })?, true)
 }
 
+pub fn delete(table: &Context, id: &str) -> Result<()> {
+    ensure!(table.store.exists(&path(table, id)?)?, NotFound, "the table has no consumer '{id}'");
+    table.store.delete(&path(table, id)?)
+}
+
+/// Moves back the consumers that have read past a snapshot, so that they miss none that is made after it anew.
+pub fn rewind(table: &Context, last: i64) -> Result<()> {
+    all(table)?.iter().filter(|(_, next)| *next > last + 1).try_for_each(|(id, _)| set(table, id, last + 1))
+}
+
 pub fn all(table: &Context) -> Result<Vec<(String, i64)>> {
     let mut consumers = Vec::new();
     for id in table.paths.list(&*table.store, "consumer")? {

@@ -57,6 +57,10 @@ impl Context {
         Ok(Context { cancel: self.cancel.clone(), schemas: self.schemas.clone(), ..derived })
     }
 
+    pub fn with_latest_schema(&self) -> Result<Context> {
+        self.derive(Schema::latest(&*self.store, &self.paths)?.map_or(self.schema.clone(), Arc::new), &Options::new())
+    }
+
     pub fn schema_by_id(&self, id: i64) -> Result<Arc<Schema>> {
         if id == self.schema.id {
             return Ok(self.schema.clone());
@@ -73,7 +77,12 @@ impl Context {
     pub fn check_exists(&self) -> Result<()> {
         let stored = crate::error::if_found(Schema::read(&*self.store, &self.paths, self.schema.id))?;
         let same = stored.is_some_and(|stored| stored == *self.schema);
-        ensure!(same, NotFound, "the table at {} was dropped or renamed after it was opened", self.paths.branch_root());
+        ensure!(
+            same,
+            NotFound,
+            "the table at {} was dropped, renamed or replaced after it was opened",
+            self.paths.branch_root()
+        );
         Ok(())
     }
 

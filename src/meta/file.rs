@@ -38,6 +38,7 @@ pub struct DataFile {
     pub level: i32,
     #[serde(rename = "_EXTRA_FILES")]
     pub extra_files: Vec<String>,
+    /// What its writer's clock showed, in the writer's time zone, as if that were UTC.
     #[serde(rename = "_CREATION_TIME")]
     pub created_millis: Option<i64>,
     /// The number of -U and -D rows.
@@ -63,6 +64,11 @@ impl DataFile {
     /// Promotion deletes a file and adds it again under the same name, so the level is part of its identity.
     pub fn identity(&self) -> (&str, i32) {
         (&self.name, self.level)
+    }
+
+    /// When it was made, if its writer had this process's time zone.
+    pub fn created_at(&self) -> Option<i64> {
+        crate::types::text::millis_of_local(chrono::DateTime::from_timestamp_millis(self.created_millis?)?.naive_utc())
     }
 
     pub fn may_hold_retractions(&self) -> bool {

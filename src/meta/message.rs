@@ -3,14 +3,15 @@
 use serde::{Deserialize, Serialize};
 
 use super::envelope::Sealed;
-use super::{BucketId, Compaction, Context, Files, IndexFile};
+use super::{BucketId, Compaction, Context, Files, IndexFile, Mark};
 use crate::error::Result;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Message {
     pub checkpoint: i64,
-    /// A snapshot that existed before the message did. If the message has been committed, it is in a later one.
-    pub base_snapshot: i64,
+    /// A snapshot that existed before the message did. If the message has been committed, it is in a later one,
+    /// unless the table was rolled back to before this one.
+    pub base_snapshot: Mark,
     /// Whether the writer ignored the stored rows, which makes its files fit only to replace them.
     pub overwrite: bool,
     pub changes: Vec<BucketChange>,

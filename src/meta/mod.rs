@@ -33,5 +33,5 @@ pub use partition::Partition;
 pub use paths::{MAIN_BRANCH, Paths, check_name};
 pub use schema::Schema;
 pub use shape::{Bucketing, Columns, Shape};
-pub use snapshot::{CommitKind, Snapshot};
+pub use snapshot::{CommitKind, Mark, Snapshot};
 pub use view::View;

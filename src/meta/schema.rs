@@ -11,6 +11,27 @@ use crate::types::Field;
 
 const VERSION: i32 = 3;
 
+/// The options by which stored rows are found and merged, with their defaults.
+const LAYOUT: &[(&str, &str)] = &[
+    ("merge-engine", "deduplicate"),
+    ("force-lookup", "false"),
+    ("aggregation.remove-record-on-delete", "false"),
+    ("partial-update.remove-record-on-delete", "false"),
+    ("bucket-function.type", "default"),
+    ("dynamic-bucket.initial-buckets", ""),
+    ("data-file.path-directory", ""),
+    ("index-file-in-data-file-dir", "false"),
+    ("partition.default-name", "__DEFAULT_PARTITION__"),
+    ("partition.legacy-name", "true"),
+    ("row-tracking.enabled", "false"),
+    ("data-evolution.enabled", "false"),
+    ("sequence.snapshot-ordering", "false"),
+    ("pk-clustering-override", "false"),
+];
+/// Those of them that name columns, and so follow a rename.
+const LAYOUT_COLUMNS: &[&str] =
+    &["bucket-key", "rowkind.field", "partial-update.remove-record-on-sequence-group", "blob-field"];
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Schema<F = Field> {
@@ -76,6 +97,24 @@ impl Schema {
         })
     }
 
+    /// An option that cannot change once there are rows, and that is different in `other`.
+    pub fn changed_layout(&self, other: &Schema) -> Option<&'static str> {
+        let value = |schema: &Schema, key: &str, default: &str| {
+            let value = schema.options.get(key).map_or(default, |value| value.trim());
+            if value.eq_ignore_ascii_case(default) { default } else { value }.to_string()
+        };
+        let ids = |schema: &Schema, key: &str| {
+            let id = |name: &str| schema.fields.iter().find(|field| field.name == name.trim()).map(|field| field.id);
+            Vec::from_iter(value(schema, key, "").split(',').map(id))
+        };
+        let dynamic = |schema| value(schema, "bucket", "-1") == "-1";
+        let changed = LAYOUT.iter().find(|(key, default)| value(self, key, default) != value(other, key, default));
+        changed
+            .map(|(key, _)| *key)
+            .or_else(|| LAYOUT_COLUMNS.iter().copied().find(|key| ids(self, key) != ids(other, key)))
+            .or((dynamic(self) != dynamic(other)).then_some("bucket"))
+    }
+
     pub fn read(store: &dyn Store, paths: &Paths, id: i64) -> Result<Schema> {
         let path = paths.item("schema", id);
         Schema::from_json(&store.get(&path)?).map_err(|error| error.in_file(&path))
@@ -89,6 +128,28 @@ impl Schema {
     /// False if a schema with this id exists.
     pub fn publish(&self, store: &dyn Store, paths: &Paths) -> Result<bool> {
         store.put_if_absent(&paths.item("schema", self.id), &self.to_json()?)
+    }
+
+    /// Publishes the schema that `change` makes of the latest, again if another takes its id first. A change that
+    /// leaves it as it was makes none. `None` if there is no table.
+    pub fn update(
+        store: &dyn Store,
+        paths: &Paths,
+        time_millis: i64,
+        change: impl Fn(&Schema) -> Result<Schema>,
+    ) -> Result<Option<Schema>> {
+        while let Some(old) = Schema::latest(store, paths)? {
+            let new = change(&old)?;
+            if new == old {
+                return Ok(Some(old));
+            }
+            let new = Schema { version: VERSION, id: old.id + 1, time_millis, ..new };
+            // A store that retries may find the file of its own first try, whose reply was lost.
+            if new.publish(store, paths)? || Schema::read(store, paths, new.id)? == new {
+                return Ok(Some(new));
+            }
+        }
+        Ok(None)
     }
 
     fn from_json(bytes: &[u8]) -> Result<Schema> {

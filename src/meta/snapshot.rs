@@ -24,6 +24,7 @@ pub enum CommitKind {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Snapshot {
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub version: Option<i32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub uuid: Option<String>,
@@ -57,6 +58,22 @@ pub struct Snapshot {
     pub properties: Option<BTreeMap<String, String>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_row_id: Option<i64>,
+    /// A tag's fields, and those of later Paimon versions, which a copy keeps.
+    #[serde(flatten)]
+    pub others: serde_json::Map<String, serde_json::Value>,
+}
+
+/// Which snapshot, of all that have had an id. The default stands for the time before the first.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Mark {
+    pub id: i64,
+    delta_list: String,
+}
+
+impl Mark {
+    pub fn of(snapshot: Option<&Snapshot>) -> Mark {
+        snapshot.map_or_else(Mark::default, |at| Mark { id: at.id, delta_list: at.delta_manifest_list.clone() })
+    }
 }
 
 impl Snapshot {
@@ -77,6 +94,10 @@ impl Snapshot {
     /// Ids are reused after a rollback, but the names of manifest lists never are.
     pub fn is_same(&self, other: &Snapshot) -> bool {
         self.id == other.id && self.delta_manifest_list == other.delta_manifest_list
+    }
+
+    pub fn to_json(&self) -> Result<Vec<u8>> {
+        Ok(serde_json::to_vec_pretty(self)?)
     }
 
     pub fn base(&self, table: &Context) -> Result<Arc<Vec<Manifest>>> {
@@ -134,6 +155,16 @@ pub fn write_hint(table: &Context, hint: &str, id: i64) -> Result<()> {
 
 pub fn ids(table: &Context) -> Result<Vec<i64>> {
     table.paths.list_ids(&*table.store, "snapshot")
+}
+
+/// Whether this very snapshot is in the table's history, and has not expired.
+pub fn is_stored(table: &Context, snapshot: &Snapshot) -> Result<bool> {
+    Ok(get(table, snapshot.id)?.is_some_and(|stored| stored.is_same(snapshot)))
+}
+
+/// The snapshots that have not expired, oldest first.
+pub fn all(table: &Context) -> Result<Vec<Snapshot>> {
+    ids(table)?.into_iter().filter_map(|id| get(table, id).transpose()).collect()
 }
 
 pub fn latest(table: &Context) -> Result<Option<Snapshot>> {

@@ -134,6 +134,21 @@ table_options! {
         retain_time: Duration = "snapshot.time-retained", "1 h", "How long a snapshot is kept after the next one is made.";
         expire_limit: i64 = "snapshot.expire.limit", "50", "The most snapshots to expire at a time.";
         consumer_expiry: Option<Duration> = "consumer.expiration-time", "", "Forgets a consumer that has been silent this long.";
+        tag_retention: Option<Duration> = "tag.default-time-retained", "", "How long a new tag is kept, unless its maker says. For ever if unset.";
+        expire_tags: bool = "tag.time-expire-enabled", "true", "Makes commits delete the tags whose time has passed.";
+        partition_expiry: Option<Duration> = "partition.expiration-time", "", "Drops partitions that are older than this.";
+        partition_strategy: String = "partition.expiration-strategy", "values-time", "A partition's time: `values-time` reads it from its values, and `update-time` is that of its newest file.";
+        partition_pattern: Option<String> = "partition.timestamp-pattern", "", "The text of a partition's time, such as `$dt $hour:00:00`. The first partition column if unset.";
+        partition_formatter: Option<String> = "partition.timestamp-formatter", "", "The form of that text, such as `yyyyMMdd`. If unset, `yyyy-MM-dd` with or without ` HH:mm:ss`.";
+        partition_check_interval: Duration = "partition.expiration-check-interval", "1 h", "How often a committer looks for expired partitions.";
+        partition_check_at_end: bool = "end-input.check-partition-expire", "false", "Also looks at the checkpoint 2^63 - 1, which ends a bounded job.";
+        partition_expire_limit: usize = "partition.expiration-max-num", "100", "The most partitions to expire at a time.";
+    }
+    "Schema changes" {
+        forbid_not_null: bool = "alter-column-null-to-not-null.disabled", "true", "Refuses to make a nullable column NOT NULL.";
+        forbid_lossy_casts: bool = "disable-explicit-type-casting", "false", "Refuses a change of type that is not a widening.";
+        add_before_partition: bool = "add-column-before-partition", "false", "Puts a new column before the first partition column, not last.";
+        deletion_vectors_modifiable: bool = "deletion-vectors.modifiable", "false", "Lets a fully compacted table turn deletion vectors on or off.";
     }
     "Reading" {
         branch: String = "branch", "main", "The branch to read and write.";

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::start::{Start, follower_start};
+use super::start::{Start, first_announced_level, follower_start};
 use super::{Planner, Split};
 use crate::error::Result;
 use crate::expr::Expr;
@@ -10,12 +10,15 @@ use crate::meta::{CommitKind, Context, DataFile, Snapshot, consumers, snapshot};
 use crate::options::ChangelogProducer;
 use crate::types::row_kind::{DELETE, INSERT};
 
+#[derive(Clone)]
 pub struct Follower {
     table: Arc<Context>,
     filter: Arc<Expr>,
     next: Start,
-    /// The snapshot before the next, once one has been read.
+    /// The snapshot before the next, unless it had expired or was yet to come.
     last: Option<Snapshot>,
+    /// Whether it goes on from where another stopped, so that the snapshot before the next has existed.
+    resumed: bool,
 }
 
 pub enum Progress {
@@ -32,10 +35,10 @@ impl Follower {
         let options = &table.options;
         let stored =
             options.consumer.as_ref().filter(|_| !options.ignore_progress).map(|id| consumers::get(&table, id));
-        let next = position
-            .or(stored.transpose()?.flatten())
-            .map_or_else(|| follower_start(&table), |id| Ok(Start::Changes(id)))?;
-        Ok(Follower { table, filter, next, last: None })
+        let position = position.or(stored.transpose()?.flatten());
+        let next = position.map_or_else(|| follower_start(&table), |id| Ok(Start::Changes(id)))?;
+        let last = if let Start::Changes(id) = next { snapshot::get(&table, id - 1)? } else { None };
+        Ok(Follower { table, filter, next, last, resumed: position.is_some() })
     }
 
     /// The next snapshot whose changes will be planned. `None` until the initial state has been.
@@ -70,8 +73,9 @@ impl Follower {
     fn find(&self, id: i64) -> Result<Option<Snapshot>> {
         let table = &self.table;
         let (found, previous) = (snapshot::get(table, id)?, snapshot::get(table, id - 1)?);
-        let rolled_back =
-            || err!(Conflict, "the table was rolled back to before snapshot {}, which this follower has read", id - 1);
+        let rolled_back = || {
+            err!(Conflict, "the table was rolled back to before snapshot {}, which this follower has passed", id - 1)
+        };
         if self.last.as_ref().zip(previous.as_ref()).is_some_and(|(last, previous)| !last.is_same(previous)) {
             return Err(rolled_back());
         }
@@ -85,8 +89,8 @@ impl Follower {
                     "snapshot {id} expired before this follower read it; set 'consumer-id', or keep snapshots longer"
                 )
             }),
-            Some(_) if self.last.is_some() => Err(rolled_back()),
-            _ => table.check_exists().map(|()| None),
+            _ if table.check_exists().map(|()| self.last.is_some() || self.resumed && id > 1)? => Err(rolled_back()),
+            _ => Ok(None),
         }
     }
 
@@ -96,12 +100,10 @@ impl Follower {
 
     /// Leaves out the rows that the changelog has yet to announce.
     fn initial_state(&self, snapshot: &Snapshot, since: Option<i64>) -> Result<Vec<Split>> {
-        let lowest = match self.table.options.changelog_producer {
-            ChangelogProducer::Lookup => 1,
-            ChangelogProducer::FullCompaction => self.table.options.top_level(),
-            _ => 0,
-        };
-        self.planner(INSERT).state(snapshot, &|file: &DataFile| file.level >= lowest && file.created_millis >= since)
+        let lowest = first_announced_level(&self.table);
+        self.planner(INSERT).state(snapshot, &|file: &DataFile| {
+            file.level >= lowest && since.is_none_or(|_| file.created_at() >= since)
+        })
     }
 
     fn changes(&self, snapshot: &Snapshot) -> Result<Vec<Split>> {

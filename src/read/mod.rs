@@ -2,6 +2,7 @@
 
 mod follower;
 mod lookup;
+mod newer;
 mod plan;
 mod reader;
 mod split;
@@ -9,7 +10,8 @@ mod start;
 
 pub use follower::{Follower, Progress};
 pub use lookup::Lookup;
+pub use newer::check_newer_files;
 pub use plan::{Planner, Selector};
 pub use reader::{Query, read};
 pub use split::{Mode, Split};
-pub use start::{pinned_snapshot, scan_splits};
+pub use start::{first_announced_level, pinned_snapshot, scan_splits};

@@ -1,13 +1,11 @@
 //! What the `scan.*` options choose: the snapshot that a scan reads, and where a follower starts.
 
-use chrono::{Local, TimeZone};
-
 use super::{Planner, Split};
 use crate::error::Result;
 use crate::expr::Expr;
 use crate::meta::{CommitKind, Context, DataFile, Snapshot, references, snapshot};
 use crate::options::{ChangelogProducer, MergeEngine, ScanMode};
-use crate::types::text::{date_time, parse_timestamp};
+use crate::types::text::{date_time, millis_of_local, parse_timestamp};
 
 enum Point {
     Latest,
@@ -85,11 +83,7 @@ fn version_point(table: &Context, version: &str) -> Result<Point> {
 pub fn local_millis(text: &str) -> Result<i64> {
     let millis = parse_timestamp(text).and_then(|(nanos, zoned)| {
         let time = date_time(nanos)?;
-        Some(if zoned {
-            time.and_utc().timestamp_millis()
-        } else {
-            Local.from_local_datetime(&time).earliest()?.timestamp_millis()
-        })
+        if zoned { Some(time.and_utc().timestamp_millis()) } else { millis_of_local(time) }
     });
     millis.ok_or_else(|| err!(Invalid, "'{text}' is no timestamp, such as 2024-01-08 12:00:00"))
 }
@@ -159,7 +153,7 @@ pub fn pinned_snapshot(table: &Context) -> Result<Option<Snapshot>> {
 }
 
 fn made_since(point: &Point, file: &DataFile) -> bool {
-    !matches!(point, Point::FilesSince(millis) if file.created_millis < Some(*millis))
+    !matches!(point, Point::FilesSince(millis) if file.created_at() < Some(*millis))
 }
 
 /// Whether a scan sees the file. Tables that scans do not merge show rows once they have left level 0.
@@ -174,11 +168,25 @@ pub fn is_visible(table: &Context, file: &DataFile) -> bool {
 pub fn scan_splits(table: &Context, filter: &Expr, kind: Option<i8>) -> Result<(i64, Vec<Split>)> {
     let point = point(table)?.0;
     let Some(snapshot) = resolve(table, &point)? else { return Ok((0, Vec::new())) };
+    if snapshot.schema_id > 0 {
+        // A fast-forward may have given the schema's id to another.
+        table.check_exists()?;
+    }
     let splits = Planner { table, filter, kind }
         .state(&snapshot, &|file| is_visible(table, file) && made_since(&point, file))?;
     Ok((snapshot.id, splits))
 }
 
+/// The lowest level whose rows the changelog has announced.
+pub fn first_announced_level(table: &Context) -> i32 {
+    match table.options.changelog_producer {
+        ChangelogProducer::Lookup => 1,
+        ChangelogProducer::FullCompaction => table.options.top_level(),
+        _ => 0,
+    }
+}
+
+#[derive(Clone)]
 pub enum Start {
     /// With the changes of this snapshot.
     Changes(i64),
@@ -197,6 +205,6 @@ pub fn follower_start(table: &Context) -> Result<Start> {
         (Point::Latest, _) => Start::Changes(snapshot::latest(table)?.map_or(1, |latest| latest.id + 1)),
         (Point::Id(id), _) => Start::Changes(id.max(1)),
         (Point::Millis(millis), _) => Start::Changes(first_at(table, millis)?.map_or(1, |(id, _)| id)),
-        (point, _) => Start::Changes(resolve(table, &point)?.map_or(1, |snapshot| snapshot.id)),
+        _ => return Err(err!(Invalid, "a follower cannot start at a tag or a watermark; set 'scan.snapshot-id'")),
     })
 }

@@ -133,6 +133,13 @@ impl Store for Local {
         renamed.and_then(|()| sync_parent(from)).and_then(|()| sync_parent(to)).map_err(failed("rename", from))
     }
 
+    fn delete_empty_dir(&self, dir: &str) -> Result<()> {
+        match fs::remove_dir(dir).map_err(failed("delete", dir)) {
+            Err(error) if ![Code::NotFound, Code::Exists].contains(&error.code) => Err(error),
+            _ => Ok(()),
+        }
+    }
+
     fn delete_dir(&self, dir: &str) -> Result<()> {
         if_found(fs::remove_dir_all(dir).and_then(|()| sync_parent(dir)).map_err(failed("delete", dir))).map(drop)
     }

@@ -33,6 +33,11 @@ pub trait Store: Send + Sync {
     /// Deletes `dir` with all that is in it.
     fn delete_dir(&self, dir: &str) -> Result<()>;
 
+    /// Deletes `dir` only if nothing is in it. A store without directories has none to delete.
+    fn delete_empty_dir(&self, _dir: &str) -> Result<()> {
+        Ok(())
+    }
+
     /// The key under which to cache an immutable file. A store that can cheaply tell when one has been damaged or
     /// removed after all makes that a miss, so that a warm cache hides no fault.
     fn cache_key(&self, path: &str) -> Result<String> {

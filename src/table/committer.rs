@@ -10,10 +10,13 @@ use crate::maintain;
 use crate::meta::envelope::Sealed;
 use crate::meta::{Context, Message, Partition};
 use crate::options::Options;
+use crate::runtime::millis;
 
 pub struct Committer {
     table: Arc<Context>,
     inner: commit::Committer,
+    /// When it last looked for expired partitions.
+    checked_millis: i64,
 }
 
 fn parse(messages: &[&[u8]]) -> Result<Vec<Message>> {
@@ -22,7 +25,11 @@ fn parse(messages: &[&[u8]]) -> Result<Vec<Message>> {
 
 impl Committer {
     pub(super) fn new(table: Arc<Context>, user: &str) -> Result<Committer> {
-        Ok(Committer { inner: commit::Committer::new(table.clone(), user)?, table })
+        // It starts at a random point of the interval, so that jobs shorter than that also look at times.
+        let head_start =
+            table.runtime.env.new_id().as_u64_pair().1 % millis(table.options.partition_check_interval).max(1) as u64;
+        let checked_millis = table.now() - head_start as i64;
+        Ok(Committer { inner: commit::Committer::new(table.clone(), user)?, table, checked_millis })
     }
 
     /// Safe to repeat: only what is missing is applied.
@@ -71,16 +78,30 @@ impl Committer {
             (outcome.snapshot, outcome.applied) =
                 (lifted.unwrap_or(outcome.snapshot), outcome.applied || lifted.is_some());
         }
+        self.expire_partitions(checkpoint);
         if outcome.applied {
             expire_after_commit(&self.table, outcome.snapshot);
         }
         Ok(outcome)
+    }
+
+    /// The commit stands whatever happens here, as with the expiry of snapshots.
+    fn expire_partitions(&mut self, checkpoint: i64) {
+        let (table, options) = (&self.table, &self.table.options);
+        let due = table.now() - self.checked_millis >= millis(options.partition_check_interval)
+            || options.partition_check_at_end && checkpoint == i64::MAX;
+        if due && options.partition_expiry.is_some() && !options.write_only {
+            self.checked_millis = table.now();
+            // The option may have been removed or raised since the table was opened.
+            let _ = table.with_latest_schema().and_then(|table| maintain::partitions::expire(&Arc::new(table)));
+        }
     }
 }
 
 /// The commit stands whatever happens here. The next one tries again, and an explicit expiry reports the cause.
 pub(super) fn expire_after_commit(table: &Context, latest: i64) {
     if !table.options.write_only {
+        let _ = table.options.expire_tags.then(|| maintain::tags::expire(table));
         let _ = maintain::expire(table, latest);
     }
 }

@@ -7,7 +7,7 @@ use crate::commit::{CommitOptions, Committer, Replace};
 use crate::compact::{self, Goal};
 use crate::error::{Code, Result};
 use crate::expr::Expr;
-use crate::meta::{BucketChange, BucketId, Context, Message, View, snapshot};
+use crate::meta::{BucketChange, BucketId, Context, Mark, Message, View, snapshot};
 use crate::read::Selector;
 
 /// How often a bucket is compacted again after another job has changed it first.
@@ -54,7 +54,7 @@ fn run(table: &Arc<Context>, view: &View, ids: &[BucketId], goal: Goal) -> Resul
         }
     }
     let mut message =
-        Message { checkpoint: 0, base_snapshot: view.snapshot_id(), overwrite: false, changes: Vec::new() };
+        Message { checkpoint: 0, base_snapshot: Mark::of(view.snapshot()), overwrite: false, changes: Vec::new() };
     let (mut again, mut failure) = (Vec::new(), None);
     for (change, task) in tasks {
         match task.wait() {

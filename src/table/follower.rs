@@ -68,9 +68,17 @@ impl Follower {
         let deadline = timeout.map_or(i64::MAX, |timeout| table.now().saturating_add(millis(timeout)));
         let mut pause = Duration::from_millis(1);
         loop {
-            match self.inner.poll()? {
+            let mut moved = self.inner.clone();
+            let progress = moved.poll()?;
+            // It moves past changes only once they have been handed over.
+            if !matches!(progress, Progress::Changes(..)) {
+                std::mem::swap(&mut self.inner, &mut moved);
+            }
+            match progress {
                 Progress::Changes(snapshot, splits) => {
-                    return Ok(Next::Changes(snapshot, make(&self.scan, snapshot, splits)?));
+                    let changes = make(&self.scan, snapshot, splits)?;
+                    self.inner = moved;
+                    return Ok(Next::Changes(snapshot, changes));
                 }
                 Progress::End => return Ok(Next::End),
                 Progress::Waiting if table.now() >= deadline => return Ok(Next::TimedOut),

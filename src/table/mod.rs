@@ -3,8 +3,10 @@
 mod committer;
 mod compact;
 mod follower;
+mod rescale;
 mod scan;
 mod stream;
+mod upkeep;
 
 use std::sync::Arc;
 
@@ -107,10 +109,13 @@ impl Table {
     }
 
     fn partitions_where(&self, options: &Options) -> Result<Expr> {
-        let Some(condition) = options.get("where") else { return Ok(Expr::TRUE) };
+        options.get("where").map_or(Ok(Expr::TRUE), |condition| self.partitions_meeting(condition))
+    }
+
+    fn partitions_meeting(&self, condition: &str) -> Result<Expr> {
         let (on_partitions, rest) =
             Filter::parse(condition)?.bind(&self.0.schema.fields)?.split(&self.0.shape.partition.indexes);
-        ensure!(rest.is_true(), Invalid, "option 'where' may test only partition columns");
+        ensure!(rest.is_true(), Invalid, "the condition may test only partition columns");
         Ok(on_partitions)
     }
 }

@@ -108,6 +108,7 @@ impl Scan {
     }
 
     pub(super) fn stream(&self, splits: Vec<Split>, kinds: bool, hurry: bool) -> Result<Stream> {
+        read::check_newer_files(&self.table, self.columns.iter().copied().chain(self.filter.columns()), &splits)?;
         let query = Query { columns: self.columns.clone(), filter: self.filter.clone(), hurry };
         Ok(Stream::new(
             self.schema(kinds),

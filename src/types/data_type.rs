@@ -124,7 +124,7 @@ impl Field {
 }
 
 impl DataType {
-    fn assign_ids(&mut self, highest: &mut i32) {
+    pub fn assign_ids(&mut self, highest: &mut i32) {
         match &mut self.kind {
             Kind::Array(element) | Kind::Multiset(element) => element.assign_ids(highest),
             Kind::Map(key, value) => [key, value].into_iter().for_each(|part| part.assign_ids(highest)),

@@ -17,6 +17,16 @@ pub fn nanos_of(time: NaiveDateTime) -> i128 {
     i128::from(time.and_utc().timestamp()) * NANOS_PER_SECOND + i128::from(time.nanosecond())
 }
 
+/// What the clocks of the process's time zone show at a time.
+pub fn local_time(millis: i64) -> Option<NaiveDateTime> {
+    Some(DateTime::from_timestamp_millis(millis)?.with_timezone(&chrono::Local).naive_local())
+}
+
+/// The first time at which they show this. `None` if they skip it.
+pub fn millis_of_local(time: NaiveDateTime) -> Option<i64> {
+    Some(time.and_local_timezone(chrono::Local).earliest()?.timestamp_millis())
+}
+
 /// What `toString` gives for the object that holds the value in Java. `None` for NULL, or a year out of range.
 pub fn java_string(value: &Datum<'_>, kind: &Kind) -> Option<String> {
     Some(match (value, kind) {

@@ -122,13 +122,19 @@ fn named(name: &str, array: &ArrayRef, data_type: &DataType) -> Result<ArrayRef>
 
 /// Puts a column's default value in the place of each NULL, as Java's writer does.
 fn with_default(field: &Field, array: ArrayRef) -> Result<ArrayRef> {
-    let Some(text) = field.default_value.as_deref().filter(|_| array.null_count() > 0) else { return Ok(array) };
+    let Some(value) = (if array.null_count() > 0 { default_of(field)? } else { None }) else { return Ok(array) };
+    Ok(zip(&is_null(&array)?, &Scalar::new(value), &array)?)
+}
+
+/// A column's default value, as an array of one.
+pub fn default_of(field: &Field) -> Result<Option<ArrayRef>> {
+    let Some(text) = field.default_value.as_deref() else { return Ok(None) };
     let text = text.strip_prefix('\'').and_then(|text| text.strip_suffix('\'')).unwrap_or(text);
     let refuse = |error: crate::Error| {
         err!(Unsupported, "Forebay cannot apply the default value of column '{}': {error}", field.name)
     };
     let value = Literal::Text(text.into()).to_datum(field.kind()).map_err(refuse)?;
-    Ok(zip(&is_null(&array)?, &Scalar::new(to_array(field.kind(), [value].into_iter())?), &array)?)
+    to_array(field.kind(), [value].into_iter()).map(Some)
 }
 
 fn parse_kinds(name: &str, array: &ArrayRef) -> Result<ArrayRef> {

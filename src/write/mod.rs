@@ -8,4 +8,5 @@ pub mod route;
 mod writer;
 
 pub use assign::Assigner;
+pub use input::default_of;
 pub use writer::Writer;

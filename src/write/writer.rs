@@ -15,7 +15,7 @@ use crate::compact::Goal;
 use crate::error::{Code, Error, Result, contain};
 use crate::merge::Merger;
 use crate::meta::envelope::Sealed;
-use crate::meta::{BucketId, Bucketing, Context, Message, Partition, View, snapshot};
+use crate::meta::{BucketId, Bucketing, Context, Mark, Message, Partition, View, snapshot};
 use crate::options::{self, Access, ChangelogProducer, Options};
 use crate::runtime::in_parallel;
 
@@ -204,9 +204,9 @@ impl Writer {
 
     fn hand_over(&mut self, checkpoint: i64) -> Result<Message> {
         let base_snapshot = if self.follows_commits {
-            self.view.snapshot_id()
+            Mark::of(self.view.snapshot())
         } else {
-            snapshot::latest(&self.table)?.map_or(0, |latest| latest.id)
+            Mark::of(snapshot::latest(&self.table)?.as_ref())
         };
         let changes =
             Vec::from_iter(self.buckets.values_mut().filter_map(|bucket| bucket.hand_over(self.follows_commits)));

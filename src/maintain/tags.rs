@@ -1,0 +1,68 @@
+//! Makes, renames and deletes tags. A tag is a copy of a snapshot's file, and keeps that snapshot's rows readable.
+
+use std::time::Duration;
+
+use super::garbage::release;
+use crate::error::Result;
+use crate::meta::{Context, Snapshot, check_name, references, snapshot};
+use crate::runtime::millis;
+use crate::types::text::{local_time, millis_of_local};
+
+/// Tags a snapshot, or the latest. A snapshot that has expired can be tagged while another tag holds it.
+pub fn create(table: &Context, name: &str, id: Option<i64>, retained: Option<Duration>) -> Result<()> {
+    let tagged = match id {
+        Some(id) => references::snapshot_or_tag(table, id)?,
+        None => snapshot::latest(table)?.ok_or_else(|| err!(NotFound, "the table has no snapshot to tag"))?,
+    };
+    let retention = local_time(table.now()).zip(retained.or(table.options.tag_retention));
+    let tag = tagged.with_retention(retention);
+    put(table, name, &tag)?;
+    // An expiry that read the tags before this one was there has deleted the snapshot's files.
+    if !table.store.exists(&table.paths.manifest(&tag.base_manifest_list))? {
+        unlink(table, name)?;
+        return Err(err!(NotFound, "snapshot {} expired while it was being tagged", tag.id));
+    }
+    Ok(())
+}
+
+pub(super) fn put(table: &Context, name: &str, tag: &Snapshot) -> Result<()> {
+    check_name("tag", name)?;
+    let made = table.store.put_if_absent(&table.paths.item("tag", name), &tag.to_json()?)?;
+    ensure!(made, Exists, "the table already has a tag '{name}'");
+    Ok(())
+}
+
+pub(super) fn unlink(table: &Context, name: &str) -> Result<()> {
+    table.store.delete(&table.paths.item("tag", name))
+}
+
+pub fn rename(table: &Context, name: &str, new_name: &str) -> Result<()> {
+    put(table, new_name, &references::require_tag(table, name)?).and_then(|()| unlink(table, name))
+}
+
+/// Deletes a tag, and the files that only it held.
+pub fn delete(table: &Context, name: &str) -> Result<()> {
+    check_name("tag", name)?;
+    ensure!(table.store.exists(&table.paths.item("tag", name))?, NotFound, "the table has no tag '{name}'");
+    release(
+        table,
+        |garbage| {
+            let tag = references::require_tag(table, name)?;
+            if snapshot::is_stored(table, &tag)? { Ok(()) } else { garbage.add_states(table, [&tag]) }
+        },
+        || unlink(table, name),
+    )
+}
+
+/// Deletes the tags whose time has passed, and gives their names.
+pub fn expire(table: &Context) -> Result<Vec<String>> {
+    let mut expired = Vec::new();
+    for (name, tag) in references::tags(table)? {
+        let end = tag.retention().and_then(|(made, kept)| millis_of_local(made)?.checked_add(millis(kept)));
+        if end.is_some_and(|end| end <= table.now()) {
+            delete(table, &name)?;
+            expired.push(name);
+        }
+    }
+    Ok(expired)
+}
