@@ -3,6 +3,11 @@ CFLAGS ?= -O2
 WARNINGS := -Wall -Wextra -Werror -pedantic
 VENV := target/venv/bin
 
+# PROFILE=debug builds faster, and runs slower.
+PROFILE ?= release
+CARGO_FLAGS := --locked $(if $(filter release,$(PROFILE)),--release)
+LIBDIR := target/$(PROFILE)
+
 .DEFAULT_GOAL := library
 .PHONY: library demo test lint bench generate
 
@@ -10,19 +15,19 @@ include tests/deps.mk benches/bench.mk
 
 # Programs look for the library under its soname.
 library:
-	$(CARGO) build --release --locked
-	@ln -sf libforebay.so target/release/libforebay.so.1
+	$(CARGO) build $(CARGO_FLAGS)
+	@ln -sf libforebay.so $(LIBDIR)/libforebay.so.1
 
 target/examples/%: examples/%.c include/forebay.h | library
 	@mkdir -p $(@D)
-	$(CC) -std=c99 $(WARNINGS) $(CFLAGS) -Iinclude $< -Ltarget/release -lforebay -Wl,-rpath,'$$ORIGIN/../release' -o $@
+	$(CC) -std=c99 $(WARNINGS) $(CFLAGS) -Iinclude $< -L$(LIBDIR) -lforebay -Wl,-rpath,'$$ORIGIN/../$(PROFILE)' -o $@
 
 demo: target/examples/streaming_table
 	@warehouse=$$(mktemp -d) && trap 'rm -rf "$$warehouse"' EXIT && $< "$$warehouse"
 
 test: target/examples/streaming_table test-deps
-	$(CARGO) test --locked
-	$(VENV)/pytest -q $(ARGS)
+	$(CARGO) test $(CARGO_FLAGS)
+	FOREBAY_LIBRARY=$(abspath $(LIBDIR))/libforebay.so $(VENV)/pytest -q $(ARGS)
 
 lint: test-deps bench-deps
 	$(CARGO) fmt --check
