@@ -285,6 +285,25 @@ class Cancel(Handle):
         lib.forebay_cancel_trigger(self.pointer)
 
 
+@dataclass(frozen=True)
+class Change:
+    """A schema change. `kind` ends the name of a FOREBAY_CHANGE_ constant; a nested column's path is a list."""
+
+    kind: str
+    path: str | Sequence[str] = ()
+    value: object = None
+
+
+def _c_changes(changes: Sequence[Change]) -> CArray:
+    items, keep = [], []
+    for change in changes:
+        names = [change.path] if isinstance(change.path, str) else change.path
+        keep.append(CArray("char *", [_c_text(name) for name in names]))
+        value = ffi.NULL if change.value is None else _c_text(change.value)
+        items.append((getattr(lib, f"FOREBAY_CHANGE_{change.kind.upper()}"), *keep[-1], value))
+    return CArray("forebay_change", items, keep)
+
+
 class Catalog(Handle):
     kind = "catalog"
 
@@ -320,6 +339,9 @@ class Catalog(Handle):
     def rename_table(self, database: str, name: str, new_database: str, new_name: str) -> None:
         _call(lib.forebay_table_rename, self, database, name, new_database, new_name)
 
+    def alter_table(self, database: str, name: str, *changes: Change) -> None:
+        _call(lib.forebay_table_alter, self, database, name, _c_changes(changes))
+
     def tables(self, database: str) -> list[str]:
         return _take_names(lib.forebay_table_list, self, database)
 
@@ -348,6 +370,63 @@ class Table(Handle):
         expired = new("uint64_t *")
         _call(lib.forebay_table_expire, self, c_options(options), expired)
         return expired[0]
+
+    def create_tag(self, name: str, options: Options = None) -> None:
+        _call(lib.forebay_tag_create, self, name, c_options(options))
+
+    def rename_tag(self, name: str, new_name: str) -> None:
+        _call(lib.forebay_tag_rename, self, name, new_name)
+
+    def delete_tag(self, name: str) -> None:
+        _call(lib.forebay_tag_delete, self, name)
+
+    def tags(self) -> list[str]:
+        return _take_names(lib.forebay_tag_list, self)
+
+    def expire_tags(self) -> list[str]:
+        return _take_names(lib.forebay_tag_expire, self)
+
+    def create_branch(self, name: str, options: Options = None) -> None:
+        _call(lib.forebay_branch_create, self, name, c_options(options))
+
+    def delete_branch(self, name: str) -> None:
+        _call(lib.forebay_branch_delete, self, name)
+
+    def branches(self) -> list[str]:
+        return _take_names(lib.forebay_branch_list, self)
+
+    def fast_forward(self, name: str) -> None:
+        _call(lib.forebay_branch_fast_forward, self, name)
+
+    def reset_consumer(self, name: str, next_snapshot: int) -> None:
+        _call(lib.forebay_consumer_reset, self, name, next_snapshot)
+
+    def delete_consumer(self, name: str) -> None:
+        _call(lib.forebay_consumer_delete, self, name)
+
+    def consumers(self) -> list[str]:
+        return _take_names(lib.forebay_consumer_list, self)
+
+    def rollback(self, snapshot: int) -> None:
+        _call(lib.forebay_table_rollback, self, snapshot)
+
+    def rollback_to_tag(self, tag: str) -> None:
+        _call(lib.forebay_table_rollback_to_tag, self, tag)
+
+    def truncate(self) -> None:
+        _call(lib.forebay_table_truncate, self)
+
+    def drop_partitions(self, condition: str) -> None:
+        _call(lib.forebay_table_drop_partitions, self, condition)
+
+    def expire_partitions(self, options: Options = None) -> list[str]:
+        return _take_names(lib.forebay_table_expire_partitions, self, c_options(options))
+
+    def rescale(self, buckets: int, options: Options = None) -> None:
+        _call(lib.forebay_table_rescale, self, buckets, c_options(options))
+
+    def remove_orphans(self, options: Options = None) -> list[str]:
+        return _take_names(lib.forebay_table_remove_orphans, self, c_options(options))
 
     def writer(self, commit_user: str, options: Options = None) -> Writer:
         return Writer._open(lib.forebay_writer_open, self, commit_user, c_options(options))
