@@ -73,6 +73,61 @@ struct ArrowArrayStream {
 #endif
 
 /**
+ * Adds a nullable column, last among its siblings. `value` is its type in SQL, such as `ARRAY<ROW<x INT>>`.
+ */
+#define FOREBAY_CHANGE_ADD_COLUMN 0
+
+/**
+ * Drops a column. One that is added later under its name does not have its values.
+ */
+#define FOREBAY_CHANGE_DROP_COLUMN 1
+
+/**
+ * `value` is the new name, which the primary key and the options follow.
+ */
+#define FOREBAY_CHANGE_RENAME_COLUMN 2
+
+/**
+ * Puts a column after the sibling that `value` names, or first for NULL.
+ */
+#define FOREBAY_CHANGE_MOVE_AFTER 3
+
+/**
+ * Puts a column before the sibling that `value` names, or last for NULL.
+ */
+#define FOREBAY_CHANGE_MOVE_BEFORE 4
+
+/**
+ * `value` is the new type in SQL. Stored values are cast as they are read. A NOT NULL column stays so.
+ */
+#define FOREBAY_CHANGE_TYPE 5
+
+/**
+ * Lets a column hold NULL.
+ */
+#define FOREBAY_CHANGE_NULLABLE 6
+
+/**
+ * Needs the option `alter-column-null-to-not-null.disabled` = `false`. Stored rows are not checked.
+ */
+#define FOREBAY_CHANGE_NOT_NULL 7
+
+/**
+ * `value` is a column's comment, or with an empty path the table's. NULL removes it.
+ */
+#define FOREBAY_CHANGE_COMMENT 8
+
+/**
+ * `value` is what writers put in the place of NULL, as text. NULL removes it.
+ */
+#define FOREBAY_CHANGE_DEFAULT 9
+
+/**
+ * Sets the option whose key is the path's one name to `value`. NULL removes it.
+ */
+#define FOREBAY_CHANGE_OPTION 10
+
+/**
  * The version of this ABI. It changes only with the library's soname.
  */
 #define FOREBAY_ABI_VERSION 1
@@ -274,6 +329,18 @@ typedef struct forebay_table forebay_table;
 typedef struct forebay_writer forebay_writer;
 
 /**
+ * A change to a table's schema. `kind` is a `FOREBAY_CHANGE_`, and says what `value` is. All is borrowed for the call.
+ *
+ * `path` names a column and then what is within it: a ROW's member, an array's `element` or a map's `value`.
+ */
+typedef struct forebay_change {
+    int32_t kind;
+    const char *const *path;
+    size_t n_path;
+    const char *value;
+} forebay_change;
+
+/**
  * An option, in Paimon's spelling. Both strings are borrowed for the call. Of two with one key, the later counts.
  */
 typedef struct forebay_option {
@@ -323,6 +390,19 @@ typedef struct forebay_split {
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
+
+/**
+ * Applies the changes in order, as one new schema or not at all. If another change comes first, they are applied on
+ * top of it. `name` may be `TABLE$branch_NAME`. Open handles keep their columns, and their writers may go on.
+ *
+ * Errors: NOT_FOUND for the table or a column; EXISTS for a column's name; INVALID for a change to a key or partition
+ * column, a type with no cast, or an option that stored rows rely on; UNSUPPORTED for a feature that Forebay lacks.
+ */
+struct forebay_error *forebay_table_alter(const struct forebay_catalog *catalog,
+                                          const char *database,
+                                          const char *name,
+                                          const struct forebay_change *changes,
+                                          size_t n);
 
 /**
  * The coded error of a stream whose `get_next` or `get_schema` has failed, for the caller to free. NULL if it has not
@@ -612,7 +692,7 @@ void forebay_filter_free(struct forebay_filter *filter);
  * the current state, as +I rows. With the table option `scan.mode` = `latest` it starts after that state, and with
  * `scan.snapshot-id` it starts with that snapshot's changes. Progress stored under `consumer-id` goes before either.
  *
- * Errors: INVALID for a scan with a limit, or start options that do not go together.
+ * Errors: INVALID for a scan with a limit, start options that do not go together, or a start at a tag or watermark.
  */
 struct forebay_error *forebay_follower_open(const struct forebay_scan *scan, struct forebay_follower **out);
 
@@ -695,6 +775,103 @@ struct forebay_error *forebay_plan_split(const struct forebay_plan *plan, size_t
  * Frees a plan.
  */
 void forebay_plan_free(struct forebay_plan *plan);
+
+/**
+ * Tags a snapshot of the handle's branch. The tag keeps that state readable, with the table option `scan.tag-name`,
+ * after the snapshot has expired.
+ *
+ * Options: `snapshot`, an id, by default the latest; `time-retained`, by default `tag.default-time-retained`.
+ *
+ * Errors: EXISTS; NOT_FOUND for a snapshot that has expired and has no other tag; INVALID for the name.
+ */
+struct forebay_error *forebay_tag_create(const struct forebay_table *table,
+                                         const char *name,
+                                         const struct forebay_option *options,
+                                         size_t n_options);
+
+/**
+ * Renames a tag.
+ *
+ * Errors: NOT_FOUND; EXISTS.
+ */
+struct forebay_error *forebay_tag_rename(const struct forebay_table *table, const char *name, const char *new_name);
+
+/**
+ * Deletes a tag, and the files that only it held. A tag that cannot be read is deleted without its files.
+ *
+ * Errors: NOT_FOUND; CORRUPT if another tag, a snapshot or a branch cannot be read, in which case nothing is deleted.
+ */
+struct forebay_error *forebay_tag_delete(const struct forebay_table *table, const char *name);
+
+/**
+ * Lists the tags of the handle's branch, oldest snapshot first, for the caller to free.
+ *
+ * Errors: CORRUPT.
+ */
+struct forebay_error *forebay_tag_list(const struct forebay_table *table, struct forebay_names **out);
+
+/**
+ * Deletes the tags whose time retained has passed, and gives their names, for the caller to free. Each commit does this
+ * too, unless the table is `write-only`.
+ *
+ * Errors: those of `forebay_tag_delete`.
+ */
+struct forebay_error *forebay_tag_expire(const struct forebay_table *table, struct forebay_names **out);
+
+/**
+ * Creates a branch, which is opened with the table option `branch` or as the table `TABLE$branch_NAME`.
+ *
+ * Options: `tag`, a tag of the handle's branch whose rows and schema it starts with. Without one it has no rows.
+ *
+ * Errors: EXISTS; NOT_FOUND for the tag; INVALID for `main`, a number, or a name with a `$`.
+ */
+struct forebay_error *forebay_branch_create(const struct forebay_table *table,
+                                            const char *name,
+                                            const struct forebay_option *options,
+                                            size_t n_options);
+
+/**
+ * Deletes a branch, and the files that only it held. Commits through its open handles then fail with NOT_FOUND.
+ *
+ * Errors: NOT_FOUND; INVALID for `main` or the handle's own; CORRUPT as for `forebay_tag_delete`.
+ */
+struct forebay_error *forebay_branch_delete(const struct forebay_table *table, const char *name);
+
+/**
+ * Lists the branches beside `main` in order, for the caller to free.
+ */
+struct forebay_error *forebay_branch_list(const struct forebay_table *table, struct forebay_names **out);
+
+/**
+ * Gives the handle's branch the snapshots, schemas and tags of another, and deletes its own from where the two part.
+ * It is not atomic: stop the jobs on both first, repeat it after a failure, and open the table again afterwards.
+ *
+ * Errors: NOT_FOUND; INVALID for `main`, the handle's own, or a branch with no snapshot; CONFLICT for a tag that has
+ * no place in the new history; CORRUPT as for `forebay_tag_delete`.
+ */
+struct forebay_error *forebay_branch_fast_forward(const struct forebay_table *table, const char *name);
+
+/**
+ * Sets the next snapshot that the followers with this `consumer-id` start with, and that expiry keeps. It makes the
+ * consumer if it is new. A running follower's next acknowledgement replaces it.
+ *
+ * Errors: NOT_FOUND unless the snapshot exists or is the next to come; INVALID for the id.
+ */
+struct forebay_error *forebay_consumer_reset(const struct forebay_table *table, const char *id, int64_t next_snapshot);
+
+/**
+ * Forgets a consumer, so that it holds back expiry no longer.
+ *
+ * Errors: NOT_FOUND.
+ */
+struct forebay_error *forebay_consumer_delete(const struct forebay_table *table, const char *id);
+
+/**
+ * Lists the consumers of the handle's branch in order, for the caller to free.
+ *
+ * Errors: CORRUPT.
+ */
+struct forebay_error *forebay_consumer_list(const struct forebay_table *table, struct forebay_names **out);
 
 /**
  * The bytes, valid until the buffer is freed. None for NULL.
@@ -837,7 +1014,7 @@ void forebay_scan_free(struct forebay_scan *scan);
 
 /**
  * Opens a table. The options are Paimon's dynamic options, such as `scan.snapshot-id`: they override the table's own
- * for this handle, and are not stored.
+ * for this handle, and are not stored. The name `TABLE$branch_NAME` opens a branch, as the option `branch` does.
  *
  * Errors: NOT_FOUND; INVALID for an option's value; UNSUPPORTED for a type or feature that Forebay lacks; CORRUPT.
  */
@@ -893,6 +1070,76 @@ struct forebay_error *forebay_table_expire(const struct forebay_table *table,
                                            const struct forebay_option *options,
                                            size_t n_options,
                                            uint64_t *out_expired);
+
+/**
+ * Takes the table back to a snapshot, which may have expired if a tag holds it. Later snapshots and tags are deleted,
+ * with the files that only they held, and consumers that have read them move back. The schema stays as it is. Open
+ * writers may go on; followers that have read past it fail with CONFLICT. Repeat it after a failure.
+ *
+ * Errors: NOT_FOUND; CORRUPT if a tag, snapshot or branch cannot be read, in which case nothing is deleted.
+ */
+struct forebay_error *forebay_table_rollback(const struct forebay_table *table, int64_t snapshot);
+
+/**
+ * Like `forebay_table_rollback`, to a tag's snapshot.
+ */
+struct forebay_error *forebay_table_rollback_to_tag(const struct forebay_table *table, const char *tag);
+
+/**
+ * Deletes all rows in one overwrite. Their files go when the snapshots before it expire.
+ *
+ * Errors: COMMIT_UNKNOWN.
+ */
+struct forebay_error *forebay_table_truncate(const struct forebay_table *table);
+
+/**
+ * Deletes the partitions that meet a SQL condition on partition columns, in one overwrite.
+ *
+ * Errors: INVALID for a condition on other columns, or a table without partitions; COMMIT_UNKNOWN.
+ */
+struct forebay_error *forebay_table_drop_partitions(const struct forebay_table *table, const char *sql_condition);
+
+/**
+ * Drops the partitions that are older than `partition.expiration-time`, by the `partition.*` options, which `options`
+ * override. Gives their names, such as `dt=20240108`, for the caller to free. Committers do this too, once in each
+ * `partition.expiration-check-interval`, unless the table is `write-only`.
+ *
+ * Errors: INVALID without that option or without partitions; UNSUPPORTED for a strategy or a formatter that Forebay
+ * lacks; CONFLICT if another job keeps writing to one of them; COMMIT_UNKNOWN.
+ */
+struct forebay_error *forebay_table_expire_partitions(const struct forebay_table *table,
+                                                      const struct forebay_option *options,
+                                                      size_t n_options,
+                                                      struct forebay_names **out);
+
+/**
+ * Rewrites the partitions that have another number of buckets, within the memory budget and in one snapshot, and then
+ * sets the table's option `bucket`. Writers must be opened again, from a new handle; the old ones fail with CONFLICT.
+ *
+ * Options: `where`, a SQL condition on partition columns that narrows it, and leaves the option `bucket` as it is; any
+ * table option, for this call.
+ *
+ * Errors: CONFLICT if another job changed one of them meanwhile, in which case none is rewritten; INVALID for a table
+ * with `bucket` = `-1`; COMMIT_UNKNOWN.
+ */
+struct forebay_error *forebay_table_rescale(const struct forebay_table *table,
+                                            int32_t buckets,
+                                            const struct forebay_option *options,
+                                            size_t n_options);
+
+/**
+ * Deletes the files in the table's directories and external paths that no snapshot or tag of any branch refers to, and
+ * the empty directories of partitions and buckets. Gives the files' paths, for the caller to free.
+ *
+ * Options: `older-than`, by default `1 d`, which must be longer than any job holds a file or a commit message before
+ * committing it; `dry-run` = `true` only lists them.
+ *
+ * Errors: CORRUPT or NOT_FOUND if a snapshot, tag, branch or consumer cannot be read, in which case nothing is deleted.
+ */
+struct forebay_error *forebay_table_remove_orphans(const struct forebay_table *table,
+                                                   const struct forebay_option *options,
+                                                   size_t n_options,
+                                                   struct forebay_names **out);
 
 /**
  * Opens a writer for the job that `commit_user` names. After a restart, commit the pending messages first.

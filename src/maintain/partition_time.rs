@@ -52,7 +52,7 @@ fn tokens(format: &str) -> Result<Vec<Token>> {
             (Some(field), Some(Token::Field(last, count))) if *last == field && (*count < 2 || "yuS".contains(c)) => {
                 *count += 1
             }
-            (Some(field), last) if !matches!(last, Some(Token::Field(last, _)) if *last == field) => {
+            (Some(field), last) if !matches!(&last, Some(Token::Field(last, _)) if *last == field) => {
                 tokens.push(Token::Field(field, 1))
             }
             _ => {
