@@ -6,7 +6,8 @@
  *
  * Errors. A call that can fail returns NULL on success, or an error that the caller frees. Outputs come last, and are
  * written only on success. Any call may fail with INVALID for a NULL argument or text that is not UTF-8, and with
- * INTERNAL. One that touches files may fail with UNAVAILABLE, DENIED or CORRUPT. No panic or signal reaches the host.
+ * INTERNAL. One that touches files may fail with UNAVAILABLE, DENIED or CORRUPT. No panic or signal reaches the host,
+ * and nothing is printed.
  *
  * Ownership. Arguments are borrowed for the call. The caller owns each handle that it gets through an output, and
  * frees it once, with the `_free` of its type, which accepts NULL. What is made from a handle keeps alive what it
@@ -258,6 +259,26 @@ struct ArrowArrayStream {
 #define FOREBAY_OP_LIKE 6
 
 /**
+ * A bug in Forebay.
+ */
+#define FOREBAY_LOG_ERROR 1
+
+/**
+ * A failure that no call reports, or that a call got past.
+ */
+#define FOREBAY_LOG_WARN 2
+
+/**
+ * A change to a table, such as a snapshot or an expiry.
+ */
+#define FOREBAY_LOG_INFO 3
+
+/**
+ * A step of the work, such as a flush, a compaction or a lost race.
+ */
+#define FOREBAY_LOG_DEBUG 4
+
+/**
  * Gives keys their dynamic buckets. Calls on it take turns.
  */
 typedef struct forebay_assigner forebay_assigner;
@@ -365,6 +386,23 @@ typedef struct forebay_value {
     double real;
     struct forebay_bytes bytes;
 } forebay_value;
+
+/**
+ * Takes one line of a log, in UTF-8, which is valid until it returns. It must not throw, and may call Forebay.
+ */
+typedef void (*forebay_log_callback)(void *context, int32_t level, const char *message);
+
+/**
+ * A counter's value. `name` stays valid for as long as the process runs.
+ */
+typedef struct forebay_counter {
+    const char *name;
+    int64_t value;
+    /**
+     * Whether it is a present level, which can fall, and not a total since the engine started.
+     */
+    bool is_gauge;
+} forebay_counter;
 
 /**
  * A part of a plan. Its pointers are valid until the plan is freed.
@@ -597,7 +635,7 @@ struct forebay_error *forebay_engine_new(const struct forebay_option *options,
                                          struct forebay_engine **out);
 
 /**
- * Frees an engine. Its threads end once nothing made from it is left.
+ * Frees an engine, and turns off its log. Its threads end once nothing made from it is left.
  */
 void forebay_engine_free(struct forebay_engine *engine);
 
@@ -745,6 +783,30 @@ struct forebay_error *forebay_follower_acknowledge(struct forebay_follower *foll
  * Frees a follower.
  */
 void forebay_follower_free(struct forebay_follower *follower);
+
+/**
+ * Sends the log of an engine, or for NULL of the default one, to `callback`: the lines of `level`, one of the
+ * `FOREBAY_LOG_` levels, and of those more severe. A NULL callback turns the log off, as does freeing the engine.
+ * Once either has returned, the earlier callback is not called again.
+ *
+ * The callback never runs on Forebay's threads. Lines wait until a call on the engine, or on anything made from it,
+ * is about to return, and are then passed on that call's thread, in order and by one thread at a time.
+ *
+ * Errors: INVALID for an unknown level.
+ */
+struct forebay_error *forebay_engine_set_log(const struct forebay_engine *engine,
+                                             int32_t level,
+                                             forebay_log_callback callback,
+                                             void *context);
+
+/**
+ * Reads the counters of an engine, or for NULL of the default one. `out_count` gets how many there are, and `out` the
+ * first `capacity` of them. Their order is the same on every call. Later versions may have more, so find them by name.
+ */
+struct forebay_error *forebay_engine_counters(const struct forebay_engine *engine,
+                                              struct forebay_counter *out,
+                                              size_t capacity,
+                                              size_t *out_count);
 
 /**
  * Chooses the snapshot now, and plans the splits that may hold rows which pass the scan's conditions.

@@ -1,5 +1,6 @@
 //! The one error type. Its code names the remedy and its message names the cause.
 
+use std::cell::Cell;
 use std::fmt::{self, Display};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -98,9 +99,27 @@ from_library!(
     serde_avro_fast::object_container_file_encoding::FailedToInitializeReader
 );
 
+thread_local! {
+    static CONTAINED: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Keeps the panics that become errors off stderr: those inside [`contain`], and those on an engine's threads. The
+/// shared library has a panic hook of its own. Where a Rust host shares it, the host's hook still gets all other panics.
+pub fn quieten_contained_panics() {
+    let hook = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if !CONTAINED.get() && !std::thread::current().name().is_some_and(|name| name.starts_with("forebay-")) {
+            hook(panic);
+        }
+    }));
+}
+
 /// Runs `work`, turning a panic into an internal error.
 pub fn contain<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+    let outer = CONTAINED.replace(true);
+    let result = catch_unwind(AssertUnwindSafe(work));
+    CONTAINED.set(outer);
+    result.unwrap_or_else(|panic| {
         let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
         Err(err!(Internal, "panic: {}", text.unwrap_or("no message")))
     })

@@ -21,6 +21,13 @@ macro_rules! ensure {
     };
 }
 
+/// Adds a line to an engine's log, from a level's name and a format string.
+macro_rules! log {
+    ($runtime:expr, $level:ident, $($format:tt)*) => {
+        $runtime.log.add($crate::runtime::Level::$level, format_args!($($format)*))
+    };
+}
+
 mod error;
 
 mod options;
@@ -63,6 +70,7 @@ pub use commit::{CommitOptions, Outcome};
 pub use error::{Code, Error, Result};
 pub use expr::{Filter, Literal, Op};
 pub use options::{Options, reference as options_reference};
-pub use runtime::{Cancel, Runtime};
+pub use runtime::{Cancel, Environment, Level, Listener, Log, Reading, Runtime};
+pub use storage::{Listed, Sink, Source, Store};
 pub use table::{Committer, Follower, Next, Plan, Scan, Stream, Table};
 pub use write::{Assigner, Writer};

@@ -43,6 +43,17 @@ impl Catalog {
         let warehouse = options.get("warehouse").filter(|warehouse| !warehouse.trim().is_empty());
         let (store, warehouse) =
             storage::resolve(warehouse.ok_or_else(|| err!(Invalid, "option 'warehouse' is missing"))?)?;
+        Catalog::on_store(runtime, store, warehouse, options)
+    }
+
+    /// A catalog whose warehouse is a directory of the caller's own store.
+    pub fn on_store(
+        runtime: Arc<Runtime>,
+        store: Arc<dyn Store>,
+        warehouse: String,
+        options: &Options,
+    ) -> Result<Catalog> {
+        let store = storage::metered(store, &runtime.counters);
         store.list(&format!("{warehouse}/"))?;
         let defaults =
             options.iter().filter_map(|(key, value)| Some((key.strip_prefix("table-default.")?.into(), value.clone())));

@@ -27,7 +27,7 @@ use crate::meta::{
     Snapshot, View, manifest, snapshot,
 };
 use crate::options::{self, Access, Options};
-use crate::runtime::millis;
+use crate::runtime::{Counter, millis};
 
 #[derive(Clone, Debug, Default)]
 pub struct CommitOptions {
@@ -258,6 +258,9 @@ impl Committer {
                         && Mark::of(snapshot::latest(&table)?.as_ref()) != Mark::of(self.view.snapshot()) => {}
                 Err(error) => return Err(error),
             }
+            table.runtime.counters.add(Counter::CommitRetries, 1);
+            let (root, id) = (table.paths.branch_root(), self.view.snapshot_id() + 1);
+            log!(table.runtime, Debug, "{root}: another committer made snapshot {id} first");
             let in_time = table.options.commit_timeout.is_none_or(|timeout| table.now() - started < millis(timeout));
             ensure!(in_time, Unavailable, "other committers won every race within 'commit.timeout'");
             table.runtime.env.sleep(pause.mul_f64(f64::from(table.runtime.env.new_id().as_bytes()[0]) / 255.0));

@@ -6,6 +6,7 @@ use crate::expr::Expr;
 use crate::meta::{
     CommitKind, Context, Entry, IndexFile, Manifest, ManifestWriter, Snapshot, index, manifest, snapshot,
 };
+use crate::runtime::Counter;
 
 pub struct Change {
     pub kind: CommitKind,
@@ -70,7 +71,18 @@ pub fn publish(
         return Ok(None);
     }
     // Readers find the snapshot without the hint.
-    let _ = snapshot::write_hint(table, snapshot::LATEST, snapshot.id);
+    table.tolerate("writing the LATEST hint", snapshot::write_hint(table, snapshot::LATEST, snapshot.id));
+    table.runtime.counters.add(Counter::Commits, 1);
+    log!(
+        table.runtime,
+        Info,
+        "{}: made snapshot {} ({:?}) for checkpoint {} of '{}'",
+        table.paths.branch_root(),
+        snapshot.id,
+        change.kind,
+        author.checkpoint,
+        author.user
+    );
     Ok(Some(snapshot))
 }
 

@@ -12,6 +12,7 @@ use crate::error::Result;
 use crate::meta::deletions::{self, Vectors};
 use crate::meta::{BucketId, BucketState, Compaction, Context, Files};
 use crate::options::Options;
+use crate::runtime::{Counter, Task};
 
 pub use universal::sorted_runs;
 
@@ -62,7 +63,24 @@ impl Job<'_> {
     }
 }
 
-pub fn run(table: &Arc<Context>, id: &BucketId, state: &BucketState, unit: Unit) -> Result<Compaction> {
+/// Queues the compaction for the background pool.
+pub fn spawn(table: &Arc<Context>, id: &BucketId, state: &BucketState, unit: Unit) -> Result<Task<Compaction>> {
+    let (runtime, table, id, state) = (&table.runtime, table.clone(), id.clone(), state.clone());
+    let bytes = unit.groups.iter().flatten().map(|file| file.size).sum();
+    let backlog = [(Counter::CompactionBacklog, 1), (Counter::CompactionBacklogBytes, bytes)]
+        .map(|(level, by)| runtime.counters.raise(level, by));
+    runtime.spawn(move || {
+        let _backlog = backlog;
+        let done = run(&table, &id, &state, unit)?;
+        table.runtime.counters.add(Counter::Compactions, 1);
+        table.runtime.counters.add(Counter::RowsCompacted, done.before.iter().map(|file| file.rows).sum::<i64>());
+        let (before, after) = (done.before.len(), done.after.len());
+        log!(table.runtime, Debug, "{}: compacted {before} files into {after}", table.bucket_dir(&id)?);
+        Ok(done)
+    })
+}
+
+fn run(table: &Arc<Context>, id: &BucketId, state: &BucketState, unit: Unit) -> Result<Compaction> {
     table.cancel.check()?;
     // Rewriting a file under a schema older than its own would drop the columns added since.
     let table = match state.files.iter().map(|file| file.schema_id).max().filter(|newest| *newest > table.schema.id) {

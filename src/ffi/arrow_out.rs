@@ -12,7 +12,7 @@ use super::arrow_in::{ArrowArray, ArrowSchema};
 use super::error::{forebay_error, new_error};
 use super::handle::{Owned, free};
 use crate::Stream;
-use crate::error::{Code, Error, Result, contain};
+use crate::error::{Code, Error, Result};
 
 #[repr(C)]
 pub struct ArrowArrayStream {
@@ -89,7 +89,7 @@ unsafe fn callback<T>(
         let out = unsafe { Out::new(out, "out")? };
         make(&mut exported.stream.get("stream")?.lock()).map(|value| out.set(value))
     };
-    let Err(error) = contain(call) else { return 0 };
+    let Err(error) = super::call::run(call) else { return 0 };
     let number = match error.code {
         Code::Invalid => libc::EINVAL,
         Code::NotFound => libc::ENOENT,

@@ -19,6 +19,10 @@ handle!(forebay_engine, Arc<Runtime>, "engine");
 pub struct forebay_cancel(Owned<Cancel>);
 handle!(forebay_cancel, Cancel, "cancel token");
 
+fn start(options: &Options) -> Result<Arc<Runtime>> {
+    Runtime::new(options).inspect(|runtime| super::call::uses(&runtime.log))
+}
+
 /// The engine, or for NULL this process's default one.
 pub unsafe fn engine_or_default(engine: *const forebay_engine) -> Result<Arc<Runtime>> {
     static DEFAULT: std::sync::Mutex<Option<Owned<Arc<Runtime>>>> = std::sync::Mutex::new(None);
@@ -28,7 +32,7 @@ pub unsafe fn engine_or_default(engine: *const forebay_engine) -> Result<Arc<Run
     let mut default = DEFAULT.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
     match default.as_ref().and_then(|runtime| runtime.get("engine").ok()) {
         Some(runtime) => Ok(runtime.clone()),
-        None => Runtime::new(&Options::new()).inspect(|runtime| *default = Some(Owned::new(runtime.clone()))),
+        None => start(&Options::new()).inspect(|runtime| *default = Some(Owned::new(runtime.clone()))),
     }
 }
 
@@ -50,12 +54,13 @@ pub unsafe extern "C" fn forebay_engine_new(
     n_options: usize,
     out: *mut *mut forebay_engine,
 ) -> *mut forebay_error {
-    guard(|| unsafe { Handle::create(out, || Runtime::new(&args::options(options, n_options)?)) })
+    guard(|| unsafe { Handle::create(out, || start(&args::options(options, n_options)?)) })
 }
 
-/// Frees an engine. Its threads end once nothing made from it is left.
+/// Frees an engine, and turns off its log. Its threads end once nothing made from it is left.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn forebay_engine_free(engine: *mut forebay_engine) {
+    let _ = super::call::run(|| unsafe { get(engine) }.map(|runtime| runtime.log.listen(None)));
     unsafe { free(engine) }
 }
 

@@ -4,7 +4,7 @@ use std::ffi::{CString, c_char};
 
 use super::args::c_string;
 use super::handle::free;
-use crate::error::{Code, Error, Result, contain};
+use crate::error::{Code, Error, Result};
 
 /// The input is wrong: fix the call.
 pub const FOREBAY_INVALID: i32 = 1;
@@ -57,7 +57,7 @@ pub fn new_error(error: &Error) -> *mut forebay_error {
 
 /// Runs a call's body, so that no panic crosses the boundary.
 pub fn guard(body: impl FnOnce() -> Result<()>) -> *mut forebay_error {
-    contain(body).map_or_else(|error| new_error(&error), |()| std::ptr::null_mut())
+    super::call::run(body).map_or_else(|error| new_error(&error), |()| std::ptr::null_mut())
 }
 
 /// One of the `FOREBAY_` error codes, or 0 for NULL.

@@ -1,19 +1,24 @@
 //! What all handles share: NULL checks, a check against `fork`, and a free that cannot unwind.
 
 use std::mem::ManuallyDrop;
+use std::sync::Arc;
 
 use super::args::Out;
-use crate::error::{Result, contain};
+use super::call;
+use crate::Log;
+use crate::error::Result;
 
 /// A value whose threads and locks exist only in the process that made it.
 pub struct Owned<T> {
     process: u32,
+    /// That of the engine which it was made from.
+    log: Option<Arc<Log>>,
     value: ManuallyDrop<T>,
 }
 
 impl<T> Owned<T> {
     pub fn new(value: T) -> Owned<T> {
-        Owned { process: std::process::id(), value: ManuallyDrop::new(value) }
+        Owned { process: std::process::id(), log: call::log(), value: ManuallyDrop::new(value) }
     }
 
     pub fn get(&self, name: &str) -> Result<&T> {
@@ -22,6 +27,7 @@ impl<T> Owned<T> {
             Invalid,
             "the {name} was made before a fork, and cannot be used in the child"
         );
+        self.log.iter().for_each(call::uses);
         Ok(&self.value)
     }
 }
@@ -80,7 +86,7 @@ pub unsafe fn get<'a, H: Handle + 'a>(handle: *const H) -> Result<&'a H::Inner> 
 pub unsafe fn free<T>(pointer: *mut T) {
     if !pointer.is_null() {
         // A free has no way to report a failure.
-        let _ = contain(|| {
+        let _ = call::run(|| {
             drop(unsafe { Box::from_raw(pointer) });
             Ok(())
         });

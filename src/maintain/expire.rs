@@ -56,5 +56,6 @@ fn expire_range(table: &Context, earliest: i64, end: i64) -> Result<u64> {
     garbage.delete(table)?;
     expired.iter().try_for_each(|snapshot| table.store.delete(&table.paths.item("snapshot", snapshot.id)))?;
     snapshot::write_hint(table, snapshot::EARLIEST, end)?;
+    log!(table.runtime, Info, "{}: expired snapshots {} to {}", table.paths.branch_root(), first.id, end - 1);
     Ok(expired.len() as u64)
 }

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use super::{BucketId, DataFile, Partition, Paths, Schema, Shape};
 use crate::error::Result;
 use crate::options::{Access, Options, TableOptions, refuse_missing_features};
-use crate::runtime::{Cancel, Runtime};
+use crate::runtime::{Cancel, Counter, Runtime};
 use crate::storage::Store;
 
 #[derive(Clone)]
@@ -122,7 +122,15 @@ impl Context {
     /// Deletes files that no snapshot has referred to. What cannot be deleted is left as an orphan.
     pub fn discard(&self, paths: impl IntoIterator<Item = Result<String>>) {
         for path in paths.into_iter().flatten() {
-            let _ = self.store.delete(&path);
+            self.tolerate("deleting an unused file", self.store.delete(&path));
+        }
+    }
+
+    /// For work whose failure must not fail the call that it is part of.
+    pub fn tolerate<T>(&self, work: &str, result: Result<T>) {
+        if let Err(error) = result {
+            self.runtime.counters.add(Counter::UpkeepFailures, 1);
+            log!(self.runtime, Warn, "{}: {work} failed: {error}", self.paths.branch_root());
         }
     }
 }

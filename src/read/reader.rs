@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::expr::Expr;
 use crate::merge::{Merger, Section, sections};
 use crate::meta::Context;
-use crate::runtime::Prefetch;
+use crate::runtime::{Counter, Prefetch};
 use crate::types::{Batch, Batches, deferred};
 
 /// A section with more rows than this is worth opening twice: first for its keys, then for its values.
@@ -53,7 +53,9 @@ pub fn read(table: &Arc<Context>, query: &Query, splits: Vec<Split>) -> Result<B
             });
         }
     }
-    Ok(Box::new(Prefetch::new(table.runtime.clone(), lanes, Batch::bytes)))
+    let counters = table.runtime.counters.clone();
+    let count = move |batch: &Result<Batch>| batch.iter().for_each(|batch| counters.add(Counter::RowsRead, batch.rows));
+    Ok(Box::new(Prefetch::new(table.runtime.clone(), lanes, Batch::bytes).inspect(count)))
 }
 
 fn with_kind(mut batch: Batch, kind: i8) -> Batch {

@@ -13,6 +13,11 @@ impl Budget {
         Budget { total, buffered: Arc::default() }
     }
 
+    /// What all write buffers hold.
+    pub fn buffered(&self) -> usize {
+        self.buffered.load(Relaxed)
+    }
+
     pub fn for_cache(&self) -> usize {
         self.total / 4
     }

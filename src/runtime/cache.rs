@@ -27,6 +27,10 @@ impl Cache {
         Cache { capacity, state: Mutex::default() }
     }
 
+    pub fn bytes(&self) -> usize {
+        self.state.lock().bytes
+    }
+
     /// Whether an entry of this size is worth the others that it would evict.
     pub fn admits(&self, bytes: usize) -> bool {
         bytes <= self.capacity / 4

@@ -1,8 +1,10 @@
-//! What an engine owns: threads, the memory budget, the cache, the clock and the source of ids.
+//! What an engine owns: threads, the memory budget, the cache, the log, the counters, the clock and the source of ids.
 
 mod background;
 mod budget;
 mod cache;
+mod counters;
+mod log;
 mod prefetch;
 
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -12,6 +14,8 @@ use std::time::{Duration, SystemTime};
 pub use background::Task;
 pub use budget::{Budget, Reservation};
 pub use cache::Cache;
+pub use counters::{Counter, Counters, Reading};
+pub use log::{Level, Listener, Log};
 pub use prefetch::{Lane, Prefetch};
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
@@ -54,6 +58,8 @@ pub struct Runtime {
     pub(crate) budget: Budget,
     pub(crate) cache: Cache,
     pub(crate) env: Arc<dyn Environment>,
+    pub(crate) counters: Counters,
+    pub log: Arc<Log>,
     foreground: ThreadPool,
     background: OnceLock<Result<Arc<background::Queue>>>,
 }
@@ -77,7 +83,15 @@ impl Runtime {
         let budget = Budget::new(memory);
         let cache = Cache::new(budget.for_cache());
         let foreground = new_pool("forebay", threads)?;
-        Ok(Arc::new(Runtime { threads, budget, cache, env, foreground, background: OnceLock::new() }))
+        let (counters, log) = (Counters::default(), Arc::default());
+        counters.set(Counter::MemoryBudget, memory);
+        Ok(Arc::new(Runtime { threads, budget, cache, env, counters, log, foreground, background: OnceLock::new() }))
+    }
+
+    pub fn counters(&self) -> Vec<Reading> {
+        self.counters.set(Counter::MemoryBuffered, self.budget.buffered());
+        self.counters.set(Counter::MemoryCached, self.cache.bytes());
+        self.counters.read()
     }
 
     /// Runs `work` on the foreground pool, where [`in_parallel`] fans out, and waits for it.

@@ -1,6 +1,7 @@
 //! Where bytes live. All I/O goes through [`Store`], whose calls block.
 
 mod local;
+mod metered;
 
 use std::io::Write;
 use std::ops::Range;
@@ -8,6 +9,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 pub use local::Local;
+pub use metered::metered;
 
 use crate::error::Result;
 

@@ -10,7 +10,7 @@ use crate::maintain;
 use crate::meta::envelope::Sealed;
 use crate::meta::{Context, Message, Partition};
 use crate::options::Options;
-use crate::runtime::millis;
+use crate::runtime::{Counter, millis};
 
 pub struct Committer {
     table: Arc<Context>,
@@ -68,7 +68,8 @@ impl Committer {
         replace: &Replace,
         options: &CommitOptions,
     ) -> Result<Outcome> {
-        let mut outcome = self.inner.commit(checkpoint, &parse(messages)?, replace, options)?;
+        let outcome = self.inner.commit(checkpoint, &parse(messages)?, replace, options);
+        let mut outcome = outcome.inspect_err(|_| self.table.runtime.counters.add(Counter::CommitFailures, 1))?;
         // Rows that are left on level 0 of such a table would be in no changelog, or in no scan.
         if self.table.options.uses_lookup() && !outcome.uncompacted.is_empty() {
             let lifted = compact::buckets(&self.table, std::mem::take(&mut outcome.uncompacted), Goal::Routine);
@@ -93,7 +94,8 @@ impl Committer {
         if due && options.partition_expiry.is_some() && !options.write_only {
             self.checked_millis = table.now();
             // The option may have been removed or raised since the table was opened.
-            let _ = table.with_latest_schema().and_then(|table| maintain::partitions::expire(&Arc::new(table)));
+            let expired = table.with_latest_schema().and_then(|table| maintain::partitions::expire(&Arc::new(table)));
+            table.tolerate("the expiry of partitions", expired);
         }
     }
 }
@@ -101,7 +103,9 @@ impl Committer {
 /// The commit stands whatever happens here. The next one tries again, and an explicit expiry reports the cause.
 pub(super) fn expire_after_commit(table: &Context, latest: i64) {
     if !table.options.write_only {
-        let _ = table.options.expire_tags.then(|| maintain::tags::expire(table));
-        let _ = maintain::expire(table, latest);
+        if table.options.expire_tags {
+            table.tolerate("the expiry of tags", maintain::tags::expire(table));
+        }
+        table.tolerate("the expiry of snapshots", maintain::expire(table, latest));
     }
 }

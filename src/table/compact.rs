@@ -47,10 +47,10 @@ pub fn buckets(table: &Arc<Context>, mut ids: Vec<BucketId>, goal: Goal) -> Resu
 fn run(table: &Arc<Context>, view: &View, ids: &[BucketId], goal: Goal) -> Result<(Message, Vec<BucketId>)> {
     let mut tasks = Vec::new();
     for id in ids {
-        let (state, table, bucket) = (view.bucket(id).clone(), table.clone(), id.clone());
+        let state = view.bucket(id);
         let change = BucketChange::new(id.clone(), state.total_buckets.unwrap_or(table.options.bucket));
-        if let Some(unit) = compact::pick(&table, &state, goal) {
-            tasks.push((change, table.runtime.clone().spawn(move || compact::run(&table, &bucket, &state, unit))?));
+        if let Some(unit) = compact::pick(table, state, goal) {
+            tasks.push((change, compact::spawn(table, id, state, unit)?));
         }
     }
     let mut message =

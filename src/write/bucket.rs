@@ -184,8 +184,7 @@ impl BucketWriter {
         if let Some(unit) = compact::pick(&self.table, &self.state, goal) {
             let inputs =
                 Compaction { basis: self.state.basis(), before: unit.groups.concat(), ..Compaction::default() };
-            let (table, id, state) = (self.table.clone(), self.id().clone(), self.state.clone());
-            self.running = Some((self.table.runtime.spawn(move || compact::run(&table, &id, &state, unit))?, inputs));
+            self.running = Some((compact::spawn(&self.table, self.id(), &self.state, unit)?, inputs));
         }
         Ok(())
     }

@@ -17,7 +17,7 @@ use crate::merge::Merger;
 use crate::meta::envelope::Sealed;
 use crate::meta::{BucketId, Bucketing, Context, Mark, Message, Partition, View, snapshot};
 use crate::options::{self, Access, ChangelogProducer, Options};
-use crate::runtime::in_parallel;
+use crate::runtime::{Counter, in_parallel};
 
 /// How many checkpoints a bucket with no new rows stays in memory.
 const IDLE_CHECKPOINTS: usize = 8;
@@ -72,6 +72,7 @@ impl Writer {
         let input = Input::new(&self.table, batch)?.without_ignored(&self.table)?;
         self.merger.iter().try_for_each(|merger| merger.admit(&input.batch.columns, input.kinds()))?;
         self.unless_failed(|writer| {
+            writer.table.runtime.counters.add(Counter::RowsWritten, input.batch.rows);
             writer.buffer.push(input)?;
             if writer.buffer.is_full() { writer.flush().and_then(|()| writer.compact(false, false)) } else { Ok(()) }
         })
@@ -141,6 +142,9 @@ impl Writer {
             for id in shares.keys().filter(|id| !self.buckets.contains_key(id)).cloned().collect::<Vec<_>>() {
                 crate::commit::check_bucket_count(&table, &self.view, &id, table.options.bucket)?;
                 self.buckets.insert(id.clone(), BucketWriter::new(&table, id.clone(), self.view.bucket(&id)));
+            }
+            if !shares.is_empty() {
+                log!(table.runtime, Debug, "{}: flushing {} buckets", table.paths.branch_root(), shares.len());
             }
             let work = self.buckets.iter_mut().filter_map(|(id, bucket)| Some((bucket, shares.remove(id)?)));
             in_parallel(work, |(bucket, shares)| bucket.flush(self.merger.as_ref(), &shares)).map(drop)

@@ -11,7 +11,7 @@ import functools
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -73,6 +73,13 @@ class Code(enum.IntEnum):
     CANCELLED = 10
     COMMIT_UNKNOWN = 11
     INTERNAL = 12
+
+
+class Level(enum.IntEnum):
+    ERROR = 1
+    WARN = 2
+    INFO = 3
+    DEBUG = 4
 
 
 class Error(Exception):
@@ -272,6 +279,23 @@ class Engine(Handle):
     @classmethod
     def new(cls, options: Options = None) -> Engine:
         return cls._open(lib.forebay_engine_new, c_options(options))
+
+    def set_log(self, level: Level, listener: Callable[[Level, str], object]) -> None:
+        """The engine must be kept for as long as the log is wanted."""
+
+        def forward(_: Any, level: int, message: Any) -> None:
+            listener(Level(level), ffi.string(message).decode())
+
+        callback = ffi.callback("forebay_log_callback", forward)
+        _call(lib.forebay_engine_set_log, self, level, callback, None)
+        self._callback = callback
+
+    def counters(self) -> dict[str, int]:
+        count = new("size_t *")
+        _call(lib.forebay_engine_counters, self, None, 0, count)
+        counters = new("forebay_counter[]", count[0])
+        _call(lib.forebay_engine_counters, self, counters, len(counters), count)
+        return {ffi.string(counter.name).decode(): counter.value for counter in counters}
 
 
 class Cancel(Handle):
