@@ -67,10 +67,11 @@ class Arguments:
 def test_null_for_a_required_pointer_is_invalid(table, ours):
     optional_outputs = {"forebay_committer_commit", "forebay_committer_overwrite", "forebay_table_expire"}
     arrays = {"forebay_option *", "forebay_bytes *", "forebay_value *", "char **", "forebay_filter **"}
+    arrays |= {"forebay_change *", "forebay_counter *"}
     tried = 0
     for function, parameters in fallible_functions().items():
         for index, (kind, name) in enumerate(parameters):
-            if not kind.endswith("*") or kind == "forebay_engine *":
+            if not kind.endswith("*") or kind in ("forebay_engine *", "void *"):
                 continue
             if name.startswith("out") and function in optional_outputs:
                 continue

@@ -3,11 +3,10 @@
 import re
 import threading
 
-from support.host import KEYED, LOOKUP, fails, prepare
-from support.peers import ForebayPeer, insert, keep_last
-
 import forebay
 from forebay import Code, Level
+from support.host import KEYED, LOOKUP, fails, prepare
+from support.peers import ForebayPeer, insert, keep_last
 
 
 def test_counters_follow_the_work(create):
