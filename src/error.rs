@@ -92,6 +92,7 @@ from_library!(
     std::io::Error,
     arrow::error::ArrowError,
     parquet::errors::ParquetError,
+    prost::DecodeError,
     serde_json::Error,
     serde_avro_fast::de::DeError,
     serde_avro_fast::ser::SerError,

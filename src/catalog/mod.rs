@@ -164,10 +164,26 @@ impl Catalog {
             ensure!(if_exists, NotFound, "table '{database}.{name}' does not exist");
             return Ok(());
         }
+        // A table that cannot be read can still be dropped. Its files elsewhere then stay.
+        let _ = self.delete_external_files(&paths);
         // If this is cut short, what remains must not give a new table of the same name a history.
         [paths.dir("snapshot"), paths.dir("tag"), paths.dir("consumer"), paths.branches(), paths.root]
             .iter()
             .try_for_each(|dir| self.store.delete_dir(dir))
+    }
+
+    fn delete_external_files(&self, paths: &Paths) -> Result<()> {
+        for id in paths.list_ids(&*self.store, "schema")?.into_iter().rev() {
+            let schema = Schema::read(&*self.store, paths, id)?;
+            if schema.options.contains_key("data-file.external-paths") {
+                return crate::datafile::delete_external_files(&self.context(
+                    paths.clone(),
+                    schema.into(),
+                    Options::new(),
+                )?);
+            }
+        }
+        Ok(())
     }
 
     pub fn rename_table(&self, database: &str, name: &str, new_database: &str, new_name: &str) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use crate::datafile::is_reserved;
+use crate::datafile::{check_writable, is_reserved};
 use crate::error::Result;
 use crate::merge::Merger;
 use crate::meta::{Bucketing, Context};
@@ -24,7 +24,7 @@ pub fn validate(table: &Context) -> Result<()> {
     );
     ensure!(options.compaction_trigger > 0, Invalid, "option 'num-sorted-run.compaction-trigger' must be above 0");
     ensure!(options.top_level() > 0, Invalid, "option 'num-levels' must be above 1");
-    crate::format::check_compression(options.file_format, &options.compression, options.zstd_level)
+    check_writable(table)
 }
 
 fn columns(table: &Context) -> Result<()> {

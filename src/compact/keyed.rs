@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::rewrite::{Rules, rewrite};
 use super::{Job, is_small, universal};
+use crate::datafile::changes_format;
 use crate::error::Result;
 use crate::merge::{Merger, Section, sections};
 use crate::meta::{DataFile, Files};
@@ -61,5 +62,5 @@ fn must_rewrite(job: &Job<'_>, rules: &Rules, file: &DataFile) -> bool {
         || rules.older.is_empty() && job.vectors.contains_key(&file.name);
     let takes_in_older =
         rules.looks_up(&job.bucket.table, file.level) && !rules.merger.newest_wins() && !rules.older.is_empty();
-    has_dead_rows || takes_in_older
+    has_dead_rows || takes_in_older || changes_format(&job.bucket.table, file.level, rules.level)
 }

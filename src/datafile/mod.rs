@@ -1,16 +1,19 @@
 //! One data or changelog file in or out: its system columns, its statistics, and the schema it was written with.
 
 mod decoded;
+mod external;
+mod index;
 mod read;
 mod runs;
 mod stats;
 mod write;
 
 pub use decoded::Decoded;
+pub use external::delete_external_files;
 pub use read::{Column, FileScan, batch_rows};
 pub use runs::{Bucket, Deleted};
 pub use stats::may_match;
-pub use write::{DataWriter, Role};
+pub use write::{DataWriter, Role, changes_format, check_writable};
 
 const KEY_PREFIX: &str = "_KEY_";
 const SEQUENCE: &str = "_SEQUENCE_NUMBER";

@@ -9,10 +9,10 @@ use arrow::array::{ArrayRef, AsArray, BooleanBufferBuilder, Int64Array, new_null
 use arrow::buffer::BooleanBuffer;
 use arrow::datatypes::Int8Type;
 
-use super::{Decoded, Deleted, KEY_PREFIX, KIND, SEQUENCE, may_match};
+use super::{Decoded, Deleted, KEY_PREFIX, KIND, SEQUENCE, index, may_match};
 use crate::error::{Result, contain};
 use crate::expr::Expr;
-use crate::format::{self, FileReader};
+use crate::format::{self, FileReader, Known};
 use crate::meta::{Context, DataFile, Schema};
 use crate::types::row_kind::{DELETE, is_retraction};
 use crate::types::{Batch, Batches, Kind, deferred, evolve, keeps_order};
@@ -74,7 +74,14 @@ impl FileScan {
         if let Some(batches) = self.cached() {
             return Ok(Box::new(batches.into_iter().map(Ok)));
         }
-        let reader = format::open(&self.table.runtime, &*self.table.store, &self.path)?;
+        let indexed = index::candidates(&self.table, &self.file, Some(&self.path), &self.filter)?;
+        if indexed.as_ref().is_some_and(|rows| !rows.has_true()) {
+            return Ok(Box::new(std::iter::empty()));
+        }
+        self.only = both(self.only, indexed);
+        let schema = self.table.schema_by_id(self.file.schema_id)?;
+        let known = Known { rows: self.file.rows as usize, legacy_instants: self.table.options.legacy_orc_instants };
+        let reader = format::open(&self.table.runtime, &*self.table.store, &self.path, known)?;
         let groups = reader.groups();
         let rows = groups.iter().fold(0usize, |sum, rows| sum.saturating_add(*rows));
         ensure!(rows as i64 == self.file.rows, Corrupt, "it has {rows} of its {} rows", self.file.rows);
@@ -88,7 +95,7 @@ impl FileScan {
                 .for_each(|row| live.set_bit(row as usize, false));
             self.only = both(self.only, Some(live.finish()));
         }
-        let open = Arc::new(OpenFile { schema: self.table.schema_by_id(self.file.schema_id)?, reader, scan: self });
+        let open = Arc::new(OpenFile { schema, reader, scan: self });
         let ranges = groups.into_iter().scan(0, |start, rows| Some(std::mem::replace(start, *start + rows)..*start));
         Ok(Box::new(ranges.enumerate().flat_map(move |(group, rows)| {
             let open = open.clone();

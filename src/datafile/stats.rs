@@ -2,6 +2,7 @@
 
 use arrow::array::{Array, ArrayRef};
 
+use super::index;
 use crate::error::Result;
 use crate::expr::{Bounds, Expr};
 use crate::meta::{Context, DataFile, Stats};
@@ -14,13 +15,11 @@ pub fn may_match(table: &Context, file: &DataFile, filter: &Expr) -> Result<bool
         return Ok(true);
     }
     let schema = table.schema_by_id(file.schema_id)?;
-    Ok(filter.may_match(&|column| {
+    let by_statistics = filter.may_match(&|column| {
         let now = &table.schema.fields[column];
         let Some(index) = schema.fields.iter().position(|then| then.id == now.id) else { return Bounds::ALL_NULL };
         let (then, rows) = (&schema.fields[index], Some(file.rows));
-        // ORC's bounds of a timestamp may be cut to milliseconds, or shifted by the writer's time zone.
-        let unsound = then.kind().timestamp_precision().is_some() && file.name.ends_with(".orc");
-        if now.kind().is_nested() || unsound || !keeps_order(then.kind(), now.kind()) {
+        if now.kind().is_nested() || is_altered_by_format(file, then.kind()) || !keeps_order(then.kind(), now.kind()) {
             return Bounds::UNKNOWN;
         }
         if let Some(position) = table.shape.key.position(column) {
@@ -31,7 +30,14 @@ pub fn may_match(table: &Context, file: &DataFile, filter: &Expr) -> Result<bool
             None => (binary_row::field_count(&file.value_stats.min) == schema.fields.len()).then_some(index),
         };
         position.map_or(Bounds::UNKNOWN, |position| file.value_stats.bounds(position, then.kind(), rows))
-    }))
+    });
+    Ok(by_statistics && index::candidates(table, file, None, filter)?.is_none_or(|rows| rows.has_true()))
+}
+
+/// Whether the values that are read may differ from those that statistics and indexes were made of. In ORC, a
+/// timestamp's may be cut to milliseconds or shifted by the writer's time zone, and CHAR is padded and trimmed.
+pub(super) fn is_altered_by_format(file: &DataFile, kind: &Kind) -> bool {
+    (kind.timestamp_precision().is_some() || matches!(kind, Kind::Char(_))) && file.name.ends_with(".orc")
 }
 
 /// What the encoder does not report about a column.

@@ -6,12 +6,14 @@ use arrow::array::AsArray;
 use arrow::compute::{max, min};
 use arrow::datatypes::{Int8Type, Int64Type};
 
+use super::external::ExternalPaths;
 use super::stats::{self, Tally};
 use super::{Decoded, KEY_PREFIX, KIND, SEQUENCE};
 use crate::error::Result;
 use crate::format::{self, FileWriter, WriteOptions};
 use crate::merge::Versions;
 use crate::meta::{BucketId, Context, DataFile, Files};
+use crate::options::FileFormat;
 use crate::types::row_kind::is_retraction;
 use crate::types::{Batch, Cells, Field, Kind, Row, binary_row};
 
@@ -35,7 +37,9 @@ pub enum Role {
 pub struct DataWriter<'a> {
     table: &'a Context,
     dir: String,
+    external: ExternalPaths,
     role: Role,
+    level: i32,
     options: WriteOptions,
     open: Option<OpenFile>,
     written: Files,
@@ -45,6 +49,7 @@ pub struct DataWriter<'a> {
 
 struct OpenFile {
     name: String,
+    external_path: Option<String>,
     writer: Box<dyn FileWriter>,
     rows: usize,
     tallies: Vec<Tally>,
@@ -73,25 +78,67 @@ fn file_columns(table: &Context) -> Vec<(Field, usize)> {
     columns
 }
 
+/// The format and the codec of new files on a level.
+fn encoding(table: &Context, level: i32, is_changelog: bool) -> (FileFormat, &str) {
+    let (options, level) = (&table.options, if table.shape.keyed() { level } else { -1 });
+    let format = options.changelog_format.as_ref().filter(|_| is_changelog).or(options.level_formats.get(level));
+    let codec =
+        options.changelog_compression.as_ref().filter(|_| is_changelog).or(options.level_compressions.get(level));
+    let (format, codec) = (*format.unwrap_or(&options.file_format), codec.unwrap_or(&options.compression));
+    match format {
+        FileFormat::Avro => (format, options.avro_codec.as_ref().unwrap_or(codec)),
+        // Parquet stands in for ORC, and cannot be read by Java with this codec of ORC's.
+        FileFormat::Orc if codec.eq_ignore_ascii_case("lzo") => (FileFormat::Parquet, "zstd"),
+        _ => (FileFormat::Parquet, options.parquet_codec.as_ref().unwrap_or(codec)),
+    }
+}
+
+/// Whether the table wants files of another format on the level `to` than on the level `from`.
+pub fn changes_format(table: &Context, from: i32, to: i32) -> bool {
+    encoding(table, from, false).0 != encoding(table, to, false).0
+}
+
+fn write_options(table: &Context, level: i32, is_changelog: bool) -> WriteOptions {
+    let (format, codec) = encoding(table, level, is_changelog);
+    WriteOptions {
+        format,
+        columns: file_columns(table),
+        compression: codec.into(),
+        zstd_level: table.options.zstd_level,
+        group_bytes: table.options.block_size.0.min(table.runtime.budget.for_task(table.runtime.threads)),
+        page_rows: table.options.page_rows,
+    }
+}
+
+/// Fails if the table's options ask for files that cannot be written.
+pub fn check_writable(table: &Context) -> Result<()> {
+    let options = &table.options;
+    let levels = options.level_formats.0.iter().map(|(level, _)| *level);
+    let levels = levels.chain(options.level_compressions.0.iter().map(|(level, _)| *level));
+    for level in levels.chain([-1]) {
+        [false, true].into_iter().try_for_each(|is_changelog| write_options(table, level, is_changelog).check())?;
+    }
+    ExternalPaths::new(options).map(drop)
+}
+
 impl<'a> DataWriter<'a> {
     pub fn new(table: &'a Context, bucket: &BucketId, role: Role) -> Result<DataWriter<'a>> {
-        let options = WriteOptions {
-            format: table.options.file_format,
-            columns: file_columns(table),
-            compression: table.options.compression.clone(),
-            zstd_level: table.options.zstd_level,
-            group_bytes: table.options.block_size.0.min(table.runtime.budget.for_task(table.runtime.threads)),
-            page_rows: table.options.page_rows,
-        };
+        let level = if let Role::Compaction(level) = role { level } else { 0 };
         Ok(DataWriter {
             table,
             dir: table.bucket_dir(bucket)?,
+            external: ExternalPaths::new(&table.options)?,
             role,
-            options,
+            level,
+            options: write_options(table, level, role == Role::Changelog),
             open: None,
             written: Vec::new(),
             next_sequence: 0,
         })
+    }
+
+    fn path(&self, name: &str, external_path: Option<&str>) -> Result<String> {
+        external_path.map_or_else(|| Ok(format!("{}/{name}", self.dir)), |url| self.table.external_path(url))
     }
 
     /// Gathers and writes some versions, with other kinds if given, a few megabytes at a time.
@@ -132,11 +179,14 @@ impl<'a> DataWriter<'a> {
         let (table, options) = (self.table, &self.table.options);
         let prefix = if self.role == Role::Changelog { &options.changelog_prefix } else { &options.data_prefix };
         let name = format!("{}.{}", table.new_name(prefix), self.options.extension());
-        let writer = format::create(table.store.create(&format!("{}/{name}", self.dir))?, &self.options, first)?;
+        let external_path = self.external.place(table, &self.dir, &name);
+        let sink = table.store.create(&self.path(&name, external_path.as_deref())?)?;
+        let writer = format::create(sink, &self.options, first)?;
         let will_be_looked_up =
             table.shape.keyed() && options.uses_lookup() && !options.write_only && self.role != Role::Changelog;
         Ok(OpenFile {
             name,
+            external_path,
             writer,
             rows: 0,
             tallies: vec![Tally::default(); table.schema.fields.len()],
@@ -151,7 +201,7 @@ impl<'a> DataWriter<'a> {
         let (table, key) = (self.table, &self.table.shape.key);
         let written = open.writer.finish()?;
         let all = Vec::from_iter(0..table.schema.fields.len());
-        let path = format!("{}/{}", self.dir, open.name);
+        let path = self.path(&open.name, open.external_path.as_deref())?;
         self.written.push(Arc::new(DataFile {
             name: open.name,
             size: written.size as i64,
@@ -163,14 +213,14 @@ impl<'a> DataWriter<'a> {
             min_sequence: open.sequences.0,
             max_sequence: open.sequences.1,
             schema_id: table.schema.id,
-            level: if let Role::Compaction(level) = self.role { level } else { 0 },
+            level: self.level,
             extra_files: Vec::new(),
             created_millis: crate::types::text::local_time(table.now()).map(|now| now.and_utc().timestamp_millis()),
             retractions: Some(open.retractions as i64),
             embedded_index: None,
             source: Some(matches!(self.role, Role::Compaction(_)).into()),
             stats_columns: None,
-            external_path: None,
+            external_path: open.external_path,
             first_row_id: None,
             written_columns: None,
         }));
@@ -183,7 +233,7 @@ impl<'a> DataWriter<'a> {
 
 impl Drop for DataWriter<'_> {
     fn drop(&mut self) {
-        self.table.discard(self.written.iter().map(|file| Ok(format!("{}/{}", self.dir, file.name))));
+        self.table.discard(self.written.iter().map(|file| self.path(&file.name, file.external_path.as_deref())));
     }
 }
 

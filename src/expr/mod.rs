@@ -93,9 +93,7 @@ impl Expr {
             // Two floats can be equal and differ in their bits.
             Expr::Test(tested, kind, test) if *tested == column && !kind.is_float() => match test {
                 Test::IsNull => Some(vec![Datum::Null]),
-                Test::Compare(Op::Eq, value) => Some(vec![value.clone()]),
-                Test::In(values, false) => Some(values.clone()),
-                _ => None,
+                _ => test.listed_values().map(<[_]>::to_vec),
             },
             _ => None,
         }

@@ -1,7 +1,10 @@
 //! Tests a condition against what is known of a manifest, file, row group or page.
 
+use arrow::buffer::BooleanBuffer;
+
 use super::literal::canonical;
 use super::{Expr, Op, Test};
+use crate::error::Result;
 use crate::types::Datum;
 
 /// What is known of one column. A NULL bound is unknown; a known one need not be a value that occurs.
@@ -44,9 +47,37 @@ impl Expr {
             Expr::Columns(left, _, right) => bounds(*left).may_have_values && bounds(*right).may_have_values,
         }
     }
+
+    /// Which of so many rows can pass, or `None` for all, given the same for each test of a column.
+    pub fn candidates(
+        &self,
+        rows: usize,
+        of_test: &dyn Fn(usize, &Test) -> Result<Option<BooleanBuffer>>,
+    ) -> Result<Option<BooleanBuffer>> {
+        match self {
+            Expr::And(parts) => parts.iter().try_fold(None, |all: Option<BooleanBuffer>, part| {
+                Ok(all.into_iter().chain(part.candidates(rows, of_test)?).reduce(|all, part| &all & &part))
+            }),
+            Expr::Or(parts) => parts.iter().try_fold(Some(BooleanBuffer::new_unset(rows)), |any, part| {
+                let Some(any) = any else { return Ok(None) };
+                Ok(part.candidates(rows, of_test)?.map(|part| &any | &part))
+            }),
+            Expr::Test(column, _, test) => of_test(*column, test),
+            Expr::Columns(..) => Ok(None),
+        }
+    }
 }
 
 impl Test {
+    /// The only values that pass, if the test lists them.
+    pub fn listed_values(&self) -> Option<&[Datum<'static>]> {
+        match self {
+            Test::Compare(Op::Eq, value) => Some(std::slice::from_ref(value)),
+            Test::In(values, false) => Some(values),
+            _ => None,
+        }
+    }
+
     pub fn may_match(&self, bounds: &Bounds<'_>) -> bool {
         let (min, max) = (&bounds.min, &bounds.max);
         // Statistics leave out NaN, which is above every other float.

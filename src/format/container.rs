@@ -1,10 +1,12 @@
-//! Avro container files of records that map to Rust structs, as manifests do.
+//! Files of records that map to Rust structs, as manifests do. They are written as Avro, and may be ORC.
 
+use bytes::Bytes;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_avro_fast::Schema;
 use serde_avro_fast::object_container_file_encoding::{Compression, CompressionLevel, Reader, write_all};
 
+use super::orc;
 use crate::error::Result;
 
 pub fn encode<T: Serialize>(schema: &Schema, records: &[T]) -> Result<Vec<u8>> {
@@ -15,7 +17,13 @@ pub fn encode<T: Serialize>(schema: &Schema, records: &[T]) -> Result<Vec<u8>> {
 }
 
 /// Decodes by the schema in the file: fields match by name, and those that the struct lacks are skipped.
-pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<impl Iterator<Item = Result<T>>> {
+pub fn decode<T: DeserializeOwned>(bytes: &Bytes, visit: &mut dyn FnMut(T) -> Result<()>) -> Result<()> {
+    if bytes.starts_with(b"ORC") {
+        return orc::records(bytes.clone(), visit);
+    }
     let mut reader = Reader::from_slice(bytes)?;
-    Ok(std::iter::from_fn(move || reader.deserialize_next().map_err(Into::into).transpose()))
+    while let Some(record) = reader.deserialize_next()? {
+        visit(record)?;
+    }
+    Ok(())
 }

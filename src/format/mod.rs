@@ -1,21 +1,32 @@
 //! File formats, to and from Arrow. Nothing here knows of tables.
 
+mod avro;
+mod codec;
 pub mod container;
+mod input;
+mod orc;
 mod parquet;
 
 use std::sync::Arc;
 
 use arrow::buffer::BooleanBuffer;
+pub use input::Input;
 
 use crate::error::Result;
 use crate::expr::Expr;
 use crate::options::FileFormat;
 use crate::runtime::Runtime;
-use crate::storage::{Sink, Store};
+use crate::storage::{Sink, Source, Store};
 use crate::types::{Batch, Batches, Datum, Field};
+
+/// A file up to this size is read in one call, and holds no descriptor open.
+const SMALL_FILE: u64 = 256 << 10;
 
 /// An open file, which is read a group of rows at a time.
 pub trait FileReader: Send + Sync {
+    /// The names of the top-level columns.
+    fn names(&self) -> Vec<&str>;
+
     /// The index of the top-level column with this name.
     fn column(&self, name: &str) -> Option<usize>;
 
@@ -41,12 +52,27 @@ pub trait FileReader: Send + Sync {
     ) -> Result<Batches>;
 }
 
-/// Opens a file by the format that its extension names.
-pub fn open(runtime: &Runtime, store: &dyn Store, path: &str) -> Result<Arc<dyn FileReader>> {
-    match path.rsplit('.').next().unwrap_or_default() {
-        "parquet" => Ok(Arc::new(parquet::Reader::open(&runtime.cache, store, path)?)),
-        other => Err(err!(Unsupported, "Forebay cannot read the file format '{other}'")),
-    }
+/// What a table's file does not say of itself.
+pub struct Known {
+    pub rows: usize,
+    /// Whether the instants of an ORC file were shifted as if they were clock times.
+    pub legacy_instants: bool,
+}
+
+/// Opens a file that never changes, by the format that its extension names.
+pub fn open(runtime: &Runtime, store: &dyn Store, path: &str, known: Known) -> Result<Arc<dyn FileReader>> {
+    let source = || open_source(store, path);
+    Ok(match path.rsplit('.').next().unwrap_or_default() {
+        "parquet" => Arc::new(parquet::Reader::open(source()?, Some((&runtime.cache, store.cache_key(path)?)))?),
+        "orc" => Arc::new(orc::Reader::open(source()?, known.legacy_instants)?),
+        "avro" => Arc::new(avro::Reader::open(source()?, Some(known.rows))?),
+        other => return Err(err!(Unsupported, "Forebay cannot read files of 'file.format' = '{other}'")),
+    })
+}
+
+fn open_source(store: &dyn Store, path: &str) -> Result<Arc<dyn Source>> {
+    let file = store.open(path)?;
+    Ok(if file.size() <= SMALL_FILE { Arc::new(file.read(0..file.size())?) } else { file })
 }
 
 pub struct WriteOptions {
@@ -61,13 +87,17 @@ pub struct WriteOptions {
 
 impl WriteOptions {
     pub fn extension(&self) -> &'static str {
-        "parquet"
+        if self.format == FileFormat::Avro { "avro" } else { "parquet" }
     }
-}
 
-/// Fails if files of this format cannot be written with this codec.
-pub fn check_compression(_format: FileFormat, codec: &str, zstd_level: i32) -> Result<()> {
-    parquet::compression(codec, zstd_level).map(drop)
+    /// Fails if the format lacks the codec, or cannot hold a column.
+    pub fn check(&self) -> Result<()> {
+        if self.format == FileFormat::Avro {
+            avro::record_schema(self.columns.iter().map(|(field, _)| field))?;
+            return avro::codec(&self.compression).map(drop);
+        }
+        parquet::compression(&self.compression, self.zstd_level).map(drop)
+    }
 }
 
 pub trait FileWriter: Send {
@@ -85,6 +115,8 @@ pub struct Written {
 
 /// `sample` is the first batch that will be written, from which encodings are chosen.
 pub fn create(sink: Box<dyn Sink>, options: &WriteOptions, sample: &Batch) -> Result<Box<dyn FileWriter>> {
-    ensure!(options.format != FileFormat::Avro, Unsupported, "Forebay cannot write 'file.format' = 'avro'");
-    Ok(Box::new(parquet::Writer::new(sink, options, sample)?))
+    Ok(match options.format {
+        FileFormat::Avro => Box::new(avro::Writer::new(sink, options, sample)?),
+        FileFormat::Parquet | FileFormat::Orc => Box::new(parquet::Writer::new(sink, options, sample)?),
+    })
 }

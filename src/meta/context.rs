@@ -105,9 +105,14 @@ impl Context {
         Ok(format!("{}/bucket-{}", self.partition_dir(&bucket.partition)?, bucket.bucket))
     }
 
+    /// The path in `store` of a URL outside the table.
+    pub fn external_path(&self, url: &str) -> Result<String> {
+        Ok(crate::storage::resolve(url)?.1)
+    }
+
     pub fn file_path(&self, bucket: &BucketId, file: &DataFile) -> Result<String> {
         match &file.external_path {
-            Some(location) => Ok(crate::storage::resolve(location)?.1),
+            Some(url) => self.external_path(url),
             None => Ok(format!("{}/{}", self.bucket_dir(bucket)?, file.name)),
         }
     }

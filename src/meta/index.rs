@@ -82,7 +82,7 @@ impl IndexFile {
 
     pub fn path(&self, table: &Context) -> Result<String> {
         Ok(match &self.external_path {
-            Some(location) => crate::storage::resolve(location)?.1,
+            Some(url) => table.external_path(url)?,
             None if table.options.index_beside_data => {
                 format!("{}/{}", table.bucket_dir(&self.bucket_id())?, self.name)
             }
@@ -94,7 +94,11 @@ impl IndexFile {
 pub fn read(table: &Context, snapshot: Option<&Snapshot>) -> Result<Arc<Vec<IndexFile>>> {
     snapshot
         .and_then(|snapshot| snapshot.index_manifest.as_ref())
-        .map_or(Ok(Arc::default()), |name| read_cached(table, name, None))
+        .map_or(Ok(Arc::default()), |name| read_named(table, name))
+}
+
+pub fn read_named(table: &Context, name: &str) -> Result<Arc<Vec<IndexFile>>> {
+    read_cached(table, name, None)
 }
 
 /// Gives the new manifest's name.

@@ -165,6 +165,11 @@ impl Manifest {
     }
 }
 
+/// Visits the entries of a manifest that no list need name.
+pub fn visit_named(table: &Context, name: &str, visit: &mut dyn FnMut(Entry) -> Result<()>) -> Result<()> {
+    read_records(table, &table.paths.manifest(name), None, visit)
+}
+
 /// `size` is the size that a snapshot records for the list.
 pub fn read_list(table: &Context, name: &str, size: Option<i64>) -> Result<Arc<Vec<Manifest>>> {
     read_cached(table, name, size)

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::Context;
-use crate::error::Result;
+use crate::error::{Result, contain};
 use crate::format::container;
 
 /// `size` is checked where it is known, since Avro that is cut at the end of a block still parses.
@@ -19,9 +19,14 @@ pub(super) fn read_records<T: DeserializeOwned>(
     let bytes = table.store.get(path)?;
     let (found, size) = (bytes.len() as i64, size.unwrap_or(0));
     ensure!(found >= size, Corrupt, "{path} is corrupt: it has {found} of its {size} bytes");
-    ensure!(!bytes.starts_with(b"ORC"), Unsupported, "Forebay cannot read {path}: 'manifest.format' is 'orc'");
-    let mut records = container::decode(&bytes).map_err(|error| error.in_file(path))?;
-    records.try_for_each(|record| visit(record.map_err(|error| error.in_file(path))?))
+    // A failure of `visit` is not the file's fault.
+    let mut visited = Ok(());
+    let mut keeping_failure = |record| {
+        visited = visit(record);
+        visited.clone()
+    };
+    let decoded = contain(|| container::decode(&bytes, &mut keeping_failure));
+    visited.and(decoded.map_err(|error| error.in_file(path)))
 }
 
 /// Reads all records of a list or an index manifest, through the cache.

@@ -7,8 +7,10 @@ mod value;
 use std::collections::BTreeMap;
 
 pub use refused::{Access, refuse_missing_features};
-pub use table::{ChangelogProducer, FileFormat, MergeEngine, ScanMode, SortOrder, TableOptions, reference};
-pub use value::{Names, Size, StatsMode, Value};
+pub use table::{
+    ChangelogProducer, ExternalStrategy, FileFormat, MergeEngine, ScanMode, SortOrder, TableOptions, reference,
+};
+pub use value::{Names, PerLevel, Size, StatsMode, Value};
 
 use crate::error::{Result, suggestion};
 

@@ -44,7 +44,6 @@ const CHANGE_WRITES: &[(&str, &str)] = &[
     ("tag.automatic-creation", "none"),
     ("commit.callbacks", ""),
     ("metadata.iceberg.storage", "disabled"),
-    ("data-file.external-paths.strategy", "none"),
     ("cross-partition-upsert.index-ttl", ""),
     ("pk-vector.index.columns", ""),
     ("pk-btree.index.columns", ""),

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Names, Options, Size, StatsMode, Value, get, parse};
+use super::{Names, Options, PerLevel, Size, StatsMode, Value, get, parse};
 use crate::error::Result;
 
 macro_rules! choices {
@@ -25,6 +25,10 @@ choices! {
     MergeEngine { Deduplicate = "deduplicate", PartialUpdate = "partial-update", Aggregation = "aggregation", FirstRow = "first-row" }
     ChangelogProducer { None = "none", Input = "input", Lookup = "lookup", FullCompaction = "full-compaction" }
     FileFormat { Parquet = "parquet", Avro = "avro", Orc = "orc" }
+    ExternalStrategy {
+        None = "none", RoundRobin = "round-robin", SpecificFs = "specific-fs", Weighted = "weight-robin",
+        EntropyInject = "entropy-inject"
+    }
     SortOrder { Ascending = "ascending", Descending = "descending" }
     ScanMode {
         Default = "default", LatestFull = "latest-full", Full = "full", Latest = "latest",
@@ -78,10 +82,22 @@ table_options! {
         legacy_partition_names: bool = "partition.legacy-name", "true", "Names a date's directory by its day number. If false, by its SQL text.";
         data_directory: Option<String> = "data-file.path-directory", "", "A directory inside the table that holds the partitions.";
         index_beside_data: bool = "index-file-in-data-file-dir", "false", "Keeps index files in their bucket's directory.";
+        external_paths: String = "data-file.external-paths", "", "URLs, with commas between them, of directories outside the table for its data files.";
+        external_strategy: ExternalStrategy = "data-file.external-paths.strategy", "none", "How new files are spread over those directories. With none, they stay in the table.";
+        external_scheme: String = "data-file.external-paths.specific-fs", "", "The scheme, such as oss, of the directories that specific-fs uses.";
+        external_weights: String = "data-file.external-paths.weights", "", "Each directory's share under weight-robin, with commas between them.";
     }
     "Files" {
         file_format: FileFormat = "file.format", "parquet", "The format of new data files. A table set to orc gets Parquet files.";
-        compression: String = "file.compression", "zstd", "zstd, snappy, lz4, gzip or none.";
+        compression: String = "file.compression", "zstd", "zstd, snappy or none; also lz4 and gzip for Parquet, and deflate and bzip2 for Avro.";
+        level_formats: PerLevel<FileFormat> = "file.format.per.level", "", "Formats for some levels of a table with a primary key.";
+        level_compressions: PerLevel<String> = "file.compression.per.level", "", "Codecs for some levels of a table with a primary key.";
+        changelog_format: Option<FileFormat> = "changelog-file.format", "", "The format of changelog files, if not that of their level.";
+        changelog_compression: Option<String> = "changelog-file.compression", "", "The codec of changelog files, if not that of their level.";
+        avro_codec: Option<String> = "avro.codec", "", "The codec of all Avro files, whatever the options above say.";
+        parquet_codec: Option<String> = "parquet.compression", "", "The codec of all Parquet files, whatever the options above say.";
+        legacy_orc_instants: bool = "orc.timestamp-ltz.legacy.type", "true", "Whether Java shifted the instants in ORC files by its time zone.";
+        use_file_index: bool = "file-index.read.enabled", "true", "Lets filters use the bloom filters and bitmap indexes that Java wrote.";
         zstd_level: i32 = "file.compression.zstd-level", "1", "The level of zstd.";
         block_size: Size = "file.block-size" | "parquet.block.size", "128 mb", "The largest row group. The memory budget may make it smaller.";
         page_rows: usize = "parquet.page.row.count.limit", "20000", "The most rows in a Parquet page.";

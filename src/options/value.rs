@@ -55,6 +55,29 @@ impl Value for Names {
     }
 }
 
+/// Values for some levels of a bucket, as in `0:avro,5:parquet`.
+#[derive(Clone, Debug)]
+pub struct PerLevel<T>(pub Vec<(i32, T)>);
+
+impl<T> PerLevel<T> {
+    pub fn get(&self, level: i32) -> Option<&T> {
+        self.0.iter().find(|(other, _)| *other == level).map(|(_, value)| value)
+    }
+}
+
+impl<T: Value> Value for PerLevel<T> {
+    fn parse(text: &str) -> Option<Self> {
+        let pair = |pair: &String| {
+            let (level, value) = pair.split_once(':')?;
+            Some((level.trim().parse().ok()?, T::parse(value.trim())?))
+        };
+        Names::parse(text)?.0.iter().map(pair).collect::<Option<_>>().map(PerLevel)
+    }
+    fn expected() -> String {
+        format!("a list of `level:value`, each value {}", T::expected())
+    }
+}
+
 fn number_and_unit(text: &str) -> Option<(u64, String)> {
     let (number, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
     Some((number.parse().ok()?, unit.trim().to_lowercase()))

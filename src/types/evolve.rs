@@ -6,7 +6,7 @@ use arrow::datatypes::DataType as Arrow;
 use super::accept::checked_cast;
 use super::cast::cast;
 use super::nested::Parts;
-use super::{Cells, Field, Kind, relabel, to_array};
+use super::{Cells, Field, Kind, nanos_per, relabel, to_array};
 use crate::error::Result;
 
 /// `from` is the column's type in the schema that the file was written with.
@@ -46,7 +46,10 @@ pub fn evolve(array: &ArrayRef, from: &Kind, to: &Kind) -> Result<ArrayRef> {
 fn decoded_as(array: &ArrayRef, kind: &Kind) -> Result<ArrayRef> {
     match (array.data_type(), kind.to_arrow()) {
         (from, to) if *from == to => Ok(array.clone()),
-        (Arrow::Timestamp(from, _), to @ Arrow::Timestamp(unit, _)) if *from == unit => relabel(array, to),
+        (Arrow::Timestamp(from, _), to @ Arrow::Timestamp(unit, _)) if nanos_per(*from) >= nanos_per(unit) => {
+            let scaled = checked_cast(&relabel(array, Arrow::Timestamp(*from, None))?, &Arrow::Timestamp(unit, None));
+            relabel(&scaled.map_err(|_| err!(Unsupported, "a {kind} value lies outside the range of Arrow's"))?, to)
+        }
         (Arrow::Timestamp(..), Arrow::Timestamp(..)) => {
             let cells = Cells::new(array);
             to_array(kind, (0..array.len()).map(|row| cells.get(row)))

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, ListArray, MapArray, StructArray};
 use arrow::buffer::{NullBuffer, OffsetBuffer};
-use arrow::datatypes::{DataType as Arrow, FieldRef};
+use arrow::datatypes::{DataType as Arrow, Field, FieldRef};
 
 use crate::error::Result;
 
@@ -88,4 +88,26 @@ pub fn child_fields(of: &Arrow) -> &[FieldRef] {
         Arrow::Struct(fields) => fields,
         _ => &[],
     }
+}
+
+/// Rows of the members, which must not be none.
+pub fn struct_of(names: &[impl AsRef<str>], members: Vec<ArrayRef>, nulls: Option<NullBuffer>) -> Result<StructArray> {
+    let fields =
+        names.iter().zip(&members).map(|(name, array)| Field::new(name.as_ref(), array.data_type().clone(), true));
+    Ok(StructArray::try_new(fields.collect(), members, nulls)?)
+}
+
+/// Lists of one child's items, or maps of two children's keys and values.
+pub fn list_of(offsets: OffsetBuffer<i32>, children: Vec<ArrayRef>, nulls: Option<NullBuffer>) -> Result<ArrayRef> {
+    let field = |name, array: &ArrayRef, nullable| Field::new(name, array.data_type().clone(), nullable);
+    let to = match &children[..] {
+        [items] => Arrow::List(Arc::new(field("item", items, true))),
+        [keys, values] => {
+            ensure!(keys.null_count() == 0, Unsupported, "a map has a NULL key, which Arrow cannot hold");
+            let entry = vec![field("key", keys, false), field("value", values, true)];
+            Arrow::Map(Arc::new(Field::new_struct("entries", entry, false)), false)
+        }
+        _ => return Err(err!(Corrupt, "a list has no type of items")),
+    };
+    Parts { children, offsets: Some(offsets), nulls }.join(&to)
 }

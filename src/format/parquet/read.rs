@@ -20,11 +20,9 @@ use crate::error::Result;
 use crate::expr::{Expr, Test};
 use crate::format::FileReader;
 use crate::runtime::{Cache, in_parallel};
-use crate::storage::Store;
+use crate::storage::Source;
 use crate::types::{Batch, Batches};
 
-/// A file up to this size is read in one call, and holds no descriptor open.
-const SMALL_FILE: u64 = 256 << 10;
 /// Below this many decoded bytes, one decoder is quicker than several.
 const SMALL_READ: i64 = 256 << 10;
 const MOST_DECODERS: usize = 32;
@@ -76,10 +74,14 @@ impl Footer {
 }
 
 impl Reader {
-    pub fn open(cache: &Cache, store: &dyn Store, path: &str) -> Result<Reader> {
-        let file = store.open(path)?;
-        let chunks = Chunks(if file.size() <= SMALL_FILE { Arc::new(file.read(0..file.size())?) } else { file });
-        Ok(Reader { footer: cache.get_or_load(&store.cache_key(path)?, || Footer::load(&chunks))?, chunks })
+    /// `cached` is where the footer of a file that never changes is kept.
+    pub fn open(source: Arc<dyn Source>, cached: Option<(&Cache, String)>) -> Result<Reader> {
+        let chunks = Chunks(source);
+        let footer = match cached {
+            Some((cache, key)) => cache.get_or_load(&key, || Footer::load(&chunks))?,
+            None => Arc::new(Footer::load(&chunks)?.0),
+        };
+        Ok(Reader { footer, chunks })
     }
 
     fn rows_in(&self, group: usize) -> usize {
@@ -108,6 +110,10 @@ impl Reader {
 }
 
 impl FileReader for Reader {
+    fn names(&self) -> Vec<&str> {
+        self.footer.metadata.schema().fields().iter().map(|field| field.name().as_str()).collect()
+    }
+
     fn column(&self, name: &str) -> Option<usize> {
         self.footer.metadata.schema().fields().find(name).map(|(index, _)| index)
     }
@@ -122,20 +128,9 @@ impl FileReader for Reader {
         filter: &Expr,
         stored: &dyn Fn(usize) -> Option<usize>,
     ) -> Result<Option<BooleanBuffer>> {
-        let each =
-            |parts: &[Expr]| parts.iter().map(|part| self.candidates(group, part, stored)).collect::<Result<Vec<_>>>();
-        match filter {
-            Expr::And(parts) => Ok(each(parts)?.into_iter().flatten().reduce(|all, part| &all & &part)),
-            Expr::Or(parts) => {
-                parts.iter().try_fold(Some(BooleanBuffer::new_unset(self.rows_in(group))), |any, part| {
-                    Ok(any.zip(self.candidates(group, part, stored)?).map(|(any, part)| &any | &part))
-                })
-            }
-            Expr::Test(column, _, test) => {
-                stored(*column).map_or(Ok(None), |column| self.test_candidates(group, column, test))
-            }
-            Expr::Columns(..) => Ok(None),
-        }
+        filter.candidates(self.rows_in(group), &|column, test| {
+            stored(column).map_or(Ok(None), |column| self.test_candidates(group, column, test))
+        })
     }
 
     fn read(

@@ -1,0 +1,76 @@
+//! Data files that lie outside the table's directory. The manifest has the URL of each.
+
+use std::hash::BuildHasher;
+
+use crate::error::Result;
+use crate::meta::{Context, index, manifest};
+use crate::options::{ExternalStrategy, TableOptions};
+
+/// The directories that take a table's new data files, each with its share of them. None if they stay in the table.
+pub struct ExternalPaths {
+    roots: Vec<(String, u64)>,
+    with_entropy: bool,
+}
+
+fn list(option: &str) -> Vec<&str> {
+    option.split(',').map(str::trim).filter(|item| !item.is_empty()).collect()
+}
+
+impl ExternalPaths {
+    pub fn new(options: &TableOptions) -> Result<ExternalPaths> {
+        let (strategy, urls) = (options.external_strategy, list(&options.external_paths));
+        let mut paths = ExternalPaths { roots: Vec::new(), with_entropy: strategy == ExternalStrategy::EntropyInject };
+        if strategy == ExternalStrategy::None || urls.is_empty() {
+            return Ok(paths);
+        }
+        let weights = match list(&options.external_weights) {
+            weights if strategy == ExternalStrategy::Weighted && !weights.is_empty() => {
+                weights.iter().map(|weight| weight.parse::<u32>().unwrap_or(0).into()).collect()
+            }
+            _ => vec![1; urls.len()],
+        };
+        let one_each = weights.len() == urls.len() && !weights.contains(&0);
+        ensure!(one_each, Invalid, "option 'data-file.external-paths.weights' needs a number above 0 for each path");
+        for (url, weight) in urls.iter().zip(weights) {
+            let lacks_scheme = || err!(Invalid, "option 'data-file.external-paths' needs URLs such as file:///data");
+            let (scheme, _) = url.split_once(":/").ok_or_else(lacks_scheme)?;
+            if strategy != ExternalStrategy::SpecificFs || scheme.eq_ignore_ascii_case(&options.external_scheme) {
+                paths.roots.push((url.trim_end_matches('/').into(), weight));
+            }
+        }
+        ensure!(!paths.roots.is_empty(), Invalid, "option 'data-file.external-paths.specific-fs' matches no path");
+        Ok(paths)
+    }
+
+    /// The URL for a new file, whose bucket has the directory `dir` in the table. Its random name picks the root, so
+    /// that files spread evenly with no state between writers.
+    pub fn place(&self, table: &Context, dir: &str, name: &str) -> Option<String> {
+        let hash = foldhash::quality::FixedState::default().hash_one(name);
+        let mut ticket = (hash >> 20).checked_rem(self.roots.iter().map(|(_, weight)| weight).sum())?;
+        let (root, _) =
+            self.roots.iter().find(|(_, weight)| ticket.checked_sub(*weight).map(|rest| ticket = rest).is_none())?;
+        let bits = format!("{:020b}", hash & 0xf_ffff);
+        let entropy = [&bits[..4], &bits[4..8], &bits[8..12], &bits[12..], ""].join("/");
+        let bucket = dir.strip_prefix(&table.paths.root)?;
+        Some(format!("{root}{bucket}/{}{name}", if self.with_entropy { &entropy } else { "" }))
+    }
+}
+
+/// Deletes the files outside the table that any of its manifests names. Their directories stay, as other tables may
+/// share them.
+pub fn delete_external_files(table: &Context) -> Result<()> {
+    for listed in table.store.list(&format!("{}/manifest", table.paths.root))? {
+        if listed.name.starts_with("index-manifest-") {
+            for file in index::read_named(table, &listed.name)?.iter().filter(|file| file.external_path.is_some()) {
+                table.store.delete(&file.path(table)?)?;
+            }
+        } else if listed.name.starts_with("manifest-") && !listed.name.starts_with("manifest-list-") {
+            manifest::visit_named(table, &listed.name, &mut |entry| {
+                let outside =
+                    entry.file.external_path.as_ref().map(|_| table.file_paths(&entry.bucket_id(), &entry.file));
+                outside.transpose()?.iter().flatten().try_for_each(|path| table.store.delete(path))
+            })?;
+        }
+    }
+    Ok(())
+}
