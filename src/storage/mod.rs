@@ -91,7 +91,8 @@ pub struct Listed {
 
 /// The store that a directory or URL lies on, and its path there.
 pub fn resolve(location: &str) -> Result<(Arc<dyn Store>, String)> {
-    let path = location.strip_prefix("file://").or(location.strip_prefix("file:")).unwrap_or(location);
+    let local = location.split_once(':').filter(|(scheme, _)| scheme.eq_ignore_ascii_case("file"));
+    let path = local.map_or(location, |(_, path)| path.strip_prefix("//").unwrap_or(path));
     if let Some((scheme, _)) = path.split_once("://") {
         return Err(err!(Unsupported, "Forebay has no store for '{scheme}://'"));
     }

@@ -160,7 +160,7 @@ fn to_decimal(value: BigDecimal, precision: u8, scale: u8) -> Datum<'static> {
     }
 }
 
-/// Among dates, times, timestamps and seconds since the epoch. Before 1970, Java rounds some of these up.
+/// Among dates, times, timestamps and seconds since the epoch. Digits are dropped by rounding down, as Java does from 2.1.
 fn cast_time(value: i128, from: &Kind, to: &Kind) -> i128 {
     let nanos = match from {
         Kind::Date => value * NANOS_PER_DAY,
@@ -174,16 +174,11 @@ fn cast_time(value: i128, from: &Kind, to: &Kind) -> i128 {
         (Kind::Date | Kind::Time(_) | Kind::Timestamp(_), Kind::Instant(_)) => Zone::Local.instant_at(nanos),
         _ => nanos,
     };
-    let millis = nanos.div_euclid(NANOS_PER_MILLI);
     match (to, from.timestamp_precision().zip(to.timestamp_precision())) {
-        (Kind::Int | Kind::BigInt, _) => millis / 1000,
-        (Kind::Date, _) if matches!(from, Kind::Instant(_)) => nanos.div_euclid(NANOS_PER_DAY),
-        (Kind::Date, _) => millis * NANOS_PER_MILLI / NANOS_PER_DAY,
+        (Kind::Int | Kind::BigInt, _) => nanos.div_euclid(NANOS_PER_SECOND),
+        (Kind::Date, _) => nanos.div_euclid(NANOS_PER_DAY),
         (Kind::Time(_), _) => nanos.rem_euclid(NANOS_PER_DAY) / NANOS_PER_MILLI,
-        (_, Some((then, now))) if now < then => {
-            let step = NANOS_PER_SECOND / 10i128.pow(now.into());
-            if now <= 3 { millis * NANOS_PER_MILLI / step * step } else { nanos - nanos.rem_euclid(step) }
-        }
+        (_, Some((then, now))) if now < then => nanos - nanos.rem_euclid(NANOS_PER_SECOND / 10i128.pow(now.into())),
         _ => nanos,
     }
 }

@@ -91,7 +91,9 @@ final class Values {
         for (int i = 0; i < type.getFieldCount(); i++) {
             DataType field = type.getTypeAt(i);
             InternalRow.FieldGetter getter = InternalRow.createFieldGetter(field, i);
-            values.add(row.isNullAt(i) ? null : encode(getter.getFieldOrNull(row), field));
+            // A cast to a decimal that does not fit gives null without saying so.
+            Object value = row.isNullAt(i) ? null : getter.getFieldOrNull(row);
+            values.add(value == null ? null : encode(value, field));
         }
         return values;
     }
