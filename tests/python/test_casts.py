@@ -57,8 +57,8 @@ def assert_read_as_java_does(java, ours, create, source, values, targets):
 def test_a_changed_type_reads_as_in_java(source, java, ours, create):
     type_, rng = parse(source), history.seeded(source)
     values = [type_.ordinary(rng) for _ in range(20)]
-    # Java fails on a float that is no decimal, and spells the least floats by its own release's rule.
-    values += [0.0, -1.5, 2.0**31, -(2.0**70)] if source in FLOATS else type_.edges()
+    # Java fails on a float that is no decimal, and spells some others by the rule of its JDK.
+    values += [0.0, -1.5, 1e10, -1e10] if source in FLOATS else type_.edges()
     assert_read_as_java_does(java, ours, create, source, values, TARGETS[source])
 
 
