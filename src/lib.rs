@@ -72,5 +72,5 @@ pub use expr::{Filter, Literal, Op};
 pub use options::{Options, reference as options_reference};
 pub use runtime::{Cancel, Environment, Level, Listener, Log, Reading, Runtime};
 pub use storage::{Listed, Sink, Source, Store};
-pub use table::{Committer, Follower, Next, Plan, Scan, Stream, Table};
+pub use table::{Committer, Follower, Lookup, Next, Plan, Scan, Stream, Table};
 pub use write::{Assigner, Writer};

@@ -14,7 +14,7 @@ use crate::meta::{Context, MAIN_BRANCH, Paths, Schema, check_name};
 use crate::options::Options;
 use crate::runtime::Runtime;
 use crate::storage::{self, Store};
-use crate::table::Table;
+use crate::table::{Kind, Table};
 use crate::types::fields_from_arrow;
 
 /// It exists without being created.
@@ -195,9 +195,14 @@ impl Catalog {
 
     /// `options` override the table's own for this handle, and are not stored.
     pub fn open_table(&self, database: &str, name: &str, options: &Options) -> Result<Table> {
+        let system = name.rfind('$').filter(|at| !name[*at..].starts_with(BRANCH_INFIX));
+        let (name, kind) = match system {
+            Some(at) => (&name[..at], Kind::named(&name[at + 1..])?),
+            None => (name, Kind::Stored),
+        };
         let (paths, missing) = self.branch_paths(database, name, options.get("branch").map(|branch| branch.trim()))?;
         let schema = Schema::latest(&*self.store, &paths)?.ok_or(missing)?;
-        Table::new(self.context(paths, Arc::new(schema), options.clone())?)
+        Table::new(self.context(paths, Arc::new(schema), options.clone())?, kind)
     }
 
     /// Makes one new schema of all the changes, or none.

@@ -3,12 +3,16 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use foldhash::HashSet;
+
 use crate::datafile::Bucket;
 use crate::error::Result;
 use crate::expr::Expr;
 use crate::merge::{Merger, sections};
 use crate::meta::hash_index::{self, Hashes};
-use crate::meta::{BucketId, BucketState, Context, DataFile, Files, IndexFile, Schema, View, deletions};
+use crate::meta::{
+    BucketId, BucketState, Context, DataFile, Files, IndexFile, Message, Partition, Placement, Schema, View, deletions,
+};
 use crate::options;
 
 const VECTORS: &str = "deletion-vectors.enabled";
@@ -97,6 +101,34 @@ pub fn check_hashes<'a>(
             table.bucket_dir(id)?,
             other.bucket
         );
+    }
+    Ok(())
+}
+
+/// Rows that were placed across partitions must follow just the rows that their writer knew of. `replaced` holds the
+/// partitions that the commit deletes.
+pub fn check_placements(
+    table: &Context,
+    view: &View,
+    messages: &[&Message],
+    replaced: &HashSet<Partition>,
+) -> Result<()> {
+    let mut earlier = 0u64;
+    for message in messages {
+        let Some(placement) = &message.placement else { continue };
+        let commits = Placement::commits_since(table, &placement.base, view.snapshot().cloned())?;
+        let added = commits.map(|commits| commits.iter().fold(earlier, |sum, commit| sum.wrapping_add(commit.added)));
+        ensure!(
+            added == Some(placement.follows),
+            Conflict,
+            "the table's rows are not those that the writer knew of, and with a 'primary-key' that lacks a partition \
+             column it takes one writer at a time; reopen the writer and write the rows again"
+        );
+        if let Some(kept) = placement.displaces.iter().find(|partition| !replaced.contains(*partition)) {
+            let name = kept.name(table)?;
+            return Err(err!(Invalid, "the overwrite has a key that is also in {name}, which it does not replace"));
+        }
+        earlier = earlier.wrapping_add(Placement::fingerprint(message.changes.iter().flat_map(|change| &change.files)));
     }
     Ok(())
 }

@@ -22,7 +22,7 @@ pub struct Draft<'a> {
     /// The buckets that the draft has touched, as they will be.
     buckets: BTreeMap<BucketId, BucketState>,
     /// The partitions whose files are deleted.
-    replaced: HashSet<Partition>,
+    pub replaced: HashSet<Partition>,
     /// Whether their hash indexes stay, because a writer that knew them has extended them.
     keeps_hash_indexes: bool,
     changes_indexes: bool,

@@ -180,6 +180,7 @@ impl Committer {
                 if matches!(replace, Replace::Nothing) { CommitKind::Append } else { CommitKind::Overwrite },
             );
             draft.delete(replace, &missing)?;
+            conflict::check_placements(table, view, &missing, &draft.replaced)?;
             changes().try_for_each(|change| draft.add_rows(change))?;
             draft.finish().map(Some)
         })

@@ -52,6 +52,17 @@ impl Bucket {
         self.table.runtime.budget.for_task(self.table.runtime.threads + 1).min(most)
     }
 
+    /// How many of the file's rows are neither retractions nor marked as deleted, if the metadata tells.
+    pub fn known_rows(&self, file: &DataFile) -> Option<usize> {
+        let deleted = match self.deleted.get(&file.name) {
+            _ if self.table.shape.keyed() && file.may_hold_retractions() => None,
+            Some(Deleted::Stored(location)) => location.range.deleted_rows,
+            Some(Deleted::Loaded(vector)) => vector.len().try_into().ok(),
+            None => Some(0),
+        };
+        file.rows.checked_sub(deleted?)?.try_into().ok()
+    }
+
     /// A scan of the file's rows that are not marked as deleted, which the caller may narrow.
     pub fn scan(&self, file: &Arc<DataFile>, columns: Vec<Column>, filter: &Arc<Expr>) -> Result<FileScan> {
         Ok(FileScan {

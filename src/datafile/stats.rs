@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::expr::{Bounds, Expr};
 use crate::meta::{Context, DataFile, Stats};
 use crate::options::StatsMode;
-use crate::types::{Cells, Datum, Kind, Values, binary_row, keeps_order};
+use crate::types::{Cells, Datum, Kind, Values, keeps_order};
 
 /// False only if no row of the file can pass.
 pub fn may_match(table: &Context, file: &DataFile, filter: &Expr) -> Result<bool> {
@@ -25,10 +25,7 @@ pub fn may_match(table: &Context, file: &DataFile, filter: &Expr) -> Result<bool
         if let Some(position) = table.shape.key.position(column) {
             return file.key_stats.bounds(position, then.kind(), rows);
         }
-        let position = match &file.stats_columns {
-            Some(names) => names.iter().position(|name| *name == then.name),
-            None => (binary_row::field_count(&file.value_stats.min) == schema.fields.len()).then_some(index),
-        };
+        let position = file.stats_position(&schema, index);
         position.map_or(Bounds::UNKNOWN, |position| file.value_stats.bounds(position, then.kind(), rows))
     });
     Ok(by_statistics && index::candidates(table, file, None, filter)?.is_none_or(|rows| rows.has_true()))

@@ -18,6 +18,7 @@ mod error;
 mod filter;
 mod follower;
 mod handle;
+mod lookup;
 mod monitor;
 mod plan;
 mod references;

@@ -18,6 +18,8 @@ handle!(forebay_table, Table, "table");
 
 /// Opens a table. The options are Paimon's dynamic options, such as `scan.snapshot-id`: they override the table's own
 /// for this handle, and are not stored. The name `TABLE$branch_NAME` opens a branch, as the option `branch` does.
+/// `TABLE$NAME` opens a system table, which can only be read: `snapshots`, `schemas`, `options`, `files`, `partitions`,
+/// `tags`, `branches`, `consumers` or `audit_log`.
 ///
 /// Errors: NOT_FOUND; INVALID for an option's value; UNSUPPORTED for a type or feature that Forebay lacks; CORRUPT.
 #[unsafe(no_mangle)]

@@ -54,7 +54,11 @@ pub fn diff(
 }
 
 /// For each pair that has both versions, whether they differ in one of the columns.
-fn differences(versions: &Versions<'_>, pairs: &[(Option<u32>, Option<u32>)], columns: &[usize]) -> Result<Vec<bool>> {
+pub fn differences(
+    versions: &Versions<'_>,
+    pairs: &[(Option<u32>, Option<u32>)],
+    columns: &[usize],
+) -> Result<Vec<bool>> {
     let (before, after): (Vec<u32>, Vec<u32>) = pairs.iter().filter_map(|(before, after)| before.zip(*after)).unzip();
     let (before, after) = (versions.take(columns, &before)?, versions.take(columns, &after)?);
     let comparators = by_column(before.rows, before.columns.iter().zip(&after.columns), |(before, after)| {

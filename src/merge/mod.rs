@@ -15,5 +15,6 @@ mod windows;
 pub use groups::Groups;
 pub use merger::{Merger, stored_version};
 pub use sections::{Section, sections};
+pub use sort::sort;
 pub use versions::{Origin, Versions};
 pub use windows::{Run, Windows};

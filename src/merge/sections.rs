@@ -9,7 +9,7 @@ use crate::meta::{Context, DataFile, Files};
 use crate::types::Row;
 
 pub struct Section {
-    /// Oldest first: from the highest level down, and then level 0 by sequence number.
+    /// Oldest first.
     pub files: Files,
     /// Each run's files in key order, as indexes into `files`.
     pub runs: Vec<Vec<usize>>,
@@ -48,9 +48,7 @@ pub fn sections(table: &Context, files: &[Arc<DataFile>]) -> Result<Vec<Section>
 
 fn section(by_key: &[Ranged<'_>]) -> Section {
     let mut by_age = Vec::from_iter(0..by_key.len());
-    by_age.sort_by_key(|index| {
-        (Reverse(by_key[*index].file.level), by_key[*index].file.max_sequence, &by_key[*index].file.name)
-    });
+    by_age.sort_by_key(|index| by_key[*index].file.age());
     let mut ages = vec![0; by_key.len()];
     by_age.iter().enumerate().for_each(|(age, index)| ages[*index] = age);
 

@@ -86,6 +86,13 @@ impl Context {
         Ok(())
     }
 
+    /// Whether the hash of a row's bucket key tells its bucket.
+    pub fn hashes_to_fixed_buckets(&self) -> bool {
+        let function = self.options.all.get("bucket-function.type");
+        matches!(self.shape.bucketing, super::Bucketing::Fixed(_))
+            && function.is_none_or(|name| name.eq_ignore_ascii_case("default"))
+    }
+
     pub fn now(&self) -> i64 {
         self.runtime.env.now_millis()
     }

@@ -66,9 +66,22 @@ impl DataFile {
         (&self.name, self.level)
     }
 
+    /// Orders a bucket's files from the oldest: from the highest level down, and then level 0 by sequence number.
+    pub fn age(&self) -> impl Ord + use<'_> {
+        (std::cmp::Reverse(self.level), self.max_sequence, &self.name)
+    }
+
     /// When it was made, if its writer had this process's time zone.
     pub fn created_at(&self) -> Option<i64> {
         crate::types::text::millis_of_local(chrono::DateTime::from_timestamp_millis(self.created_millis?)?.naive_utc())
+    }
+
+    /// Where `value_stats` has the column at `index` of `schema`, which is the file's own.
+    pub fn stats_position(&self, schema: &super::Schema, index: usize) -> Option<usize> {
+        match &self.stats_columns {
+            Some(names) => names.iter().position(|name| *name == schema.fields[index].name),
+            None => (binary_row::field_count(&self.value_stats.min) == schema.fields.len()).then_some(index),
+        }
     }
 
     pub fn may_hold_retractions(&self) -> bool {

@@ -15,6 +15,8 @@ pub struct Message {
     /// Whether the writer ignored the stored rows, which makes its files fit only to replace them.
     pub overwrite: bool,
     pub changes: Vec<BucketChange>,
+    /// Only with cross-partition upsert.
+    pub placement: Option<super::Placement>,
 }
 
 impl Sealed for Message {

@@ -1,6 +1,8 @@
 //! A partition's identity, and the name of its directory.
 
+use arrow::array::ArrayRef;
 use bytes::Bytes;
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::Context;
@@ -8,7 +10,7 @@ use crate::error::Result;
 use crate::expr::{Expr, Filter, Literal, Op};
 use crate::options::Options;
 use crate::types::text::{java_string, sql_string};
-use crate::types::{Row, binary_row, find_column};
+use crate::types::{Cells, Kind, Row, binary_row, find_column};
 
 /// The partition columns' values as a stored BinaryRow.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -16,6 +18,25 @@ use crate::types::{Row, binary_row, find_column};
 pub struct Partition(pub Bytes);
 
 impl Partition {
+    /// The partitions that rows with these values lie in, and for each row the index of its own.
+    pub fn of_rows(kinds: &[Kind], columns: &[ArrayRef], rows: usize) -> (Vec<Partition>, Vec<u32>) {
+        if kinds.is_empty() {
+            return (vec![Partition(binary_row::serialize(&[], &[]))], vec![0; rows]);
+        }
+        let cells = Vec::from_iter(columns.iter().map(Cells::new));
+        let (mut encoder, mut partitions) = (binary_row::Encoder::new(kinds), Vec::new());
+        let mut indexes = HashMap::<Vec<u8>, u32>::default();
+        let index_of = |row| {
+            let encoded = encoder.encode(cells.iter().map(|cells| cells.get(row)));
+            indexes.get(encoded).copied().unwrap_or_else(|| {
+                partitions.push(Partition(binary_row::stored(cells.len(), encoded)));
+                *indexes.entry(encoded.into()).or_insert(partitions.len() as u32 - 1)
+            })
+        };
+        let partition_of = (0..rows).map(index_of).collect();
+        (partitions, partition_of)
+    }
+
     pub fn values(&self, table: &Context) -> Result<Row> {
         binary_row::deserialize(&self.0, &table.shape.partition.kinds)
     }

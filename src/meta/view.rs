@@ -67,6 +67,12 @@ impl View {
         }
     }
 
+    /// Moves to a snapshot, which need not be the latest, with `wanted` loaded.
+    pub fn visit(&mut self, snapshot: Option<Snapshot>, wanted: &HashSet<Partition>) -> Result<()> {
+        let moved = self.move_to(snapshot, &mut |_| {}).and_then(|()| self.load(wanted));
+        moved.inspect_err(|_| self.partitions.clear())
+    }
+
     fn move_to(&mut self, latest: Option<Snapshot>, seen: &mut dyn FnMut(&Entry)) -> Result<()> {
         let from = self.snapshot_id();
         let old = std::mem::replace(&mut self.snapshot, latest.clone());

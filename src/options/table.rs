@@ -29,6 +29,7 @@ choices! {
         None = "none", RoundRobin = "round-robin", SpecificFs = "specific-fs", Weighted = "weight-robin",
         EntropyInject = "entropy-inject"
     }
+    IncrementalMode { Auto = "auto", Delta = "delta", Changelog = "changelog", Diff = "diff" }
     SortOrder { Ascending = "ascending", Descending = "descending" }
     ScanMode {
         Default = "default", LatestFull = "latest-full", Full = "full", Latest = "latest",
@@ -177,6 +178,10 @@ table_options! {
         scan_watermark: Option<i64> = "scan.watermark", "", "A scan reads the first snapshot whose watermark has reached this.";
         scan_file_creation: Option<i64> = "scan.file-creation-time-millis", "", "Starts with the files made at or after this time.";
         scan_creation: Option<i64> = "scan.creation-time-millis", "", "Starts with the snapshots made from this time on, or with the files where those have expired.";
+        between: Option<String> = "incremental-between", "", "A scan reads the changes after one snapshot or tag, up to another: `3,5` or `monday,tuesday`.";
+        between_times: Option<String> = "incremental-between-timestamp", "", "The same between two times, as milliseconds or as dates and times.";
+        between_mode: IncrementalMode = "incremental-between-scan-mode", "auto", "Reads the new files, the changelog, or the difference of the two states. `auto` is the changelog if there is one.";
+        between_tags_as_snapshots: bool = "incremental-between-tag-to-snapshot", "false", "Reads the snapshots between two tags, not the difference of their states.";
         bounded_watermark: Option<i64> = "scan.bounded.watermark", "", "Ends a follower at the first snapshot whose watermark is above this.";
         consumer: Option<String> = "consumer-id", "", "The name under which a follower's progress is stored. Expiry keeps what it has yet to read.";
         ignore_progress: bool = "consumer.ignore-progress", "false", "Starts by the scan options even if the consumer has stored progress.";

@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::expr::{Expr, Test};
 use crate::meta::DataFile;
 use crate::runtime::by_column;
-use crate::types::{Batch, Cells, Values};
+use crate::types::{Batch, Batches, Cells, Values};
 
 /// Decoded rows take about this many times their size in a file.
 const EXPANSION: usize = 4;
@@ -35,6 +35,18 @@ impl Lookup<'_> {
     /// `keys` are the key columns of sorted, distinct keys, and `wanted` the indexes of those to look for, in order.
     /// Rows that are marked as deleted are not found.
     pub fn find(&self, file: &Arc<DataFile>, keys: &[ArrayRef], wanted: &[u32]) -> Result<Vec<Found>> {
+        self.find_in(file, keys, wanted, |keys, wanted| self.candidates(file, keys, wanted))
+    }
+
+    /// The same, in the stored batches that `candidates` gives for the keys within the file's range: either all of its
+    /// rows, or some, which then end with their positions.
+    pub fn find_in(
+        &self,
+        file: &Arc<DataFile>,
+        keys: &[ArrayRef],
+        wanted: &[u32],
+        candidates: impl FnOnce(&[Cells], &[u32]) -> Result<Batches>,
+    ) -> Result<Vec<Found>> {
         let table = &self.bucket.table;
         let keys = Vec::from_iter(keys.iter().map(Cells::new));
         let (min, max) = file.key_range(table)?;
@@ -47,7 +59,7 @@ impl Lookup<'_> {
         let key_columns =
             Vec::from_iter(table.shape.key.indexes.iter().map(|key| self.fields.partition_point(|field| field < key)));
         let (mut found, mut start) = (Vec::new(), 0);
-        for batch in self.candidates(file, &keys, wanted)? {
+        for batch in candidates(&keys, wanted)? {
             let mut batch = batch?;
             let positions = (batch.columns.len() > self.fields.len() + 2).then(|| batch.columns.pop()).flatten();
             let position = |row: u32| {
@@ -68,11 +80,13 @@ impl Lookup<'_> {
         Ok(found)
     }
 
-    /// All of the file's stored batches, or only some rows, which then end with their positions.
-    fn candidates(&self, file: &Arc<DataFile>, keys: &[Cells], wanted: &[u32]) -> Result<crate::types::Batches> {
-        let table = &self.bucket.table;
-        let mut scan =
-            FileScan { deleted: None, ..self.bucket.scan(file, Column::stored(self.fields), &Arc::new(Expr::TRUE))? };
+    /// All of the file's rows, those marked as deleted too.
+    pub fn whole(&self, file: &Arc<DataFile>) -> Result<FileScan> {
+        Ok(FileScan { deleted: None, ..self.bucket.scan(file, Column::stored(self.fields), &Arc::new(Expr::TRUE))? })
+    }
+
+    fn candidates(&self, file: &Arc<DataFile>, keys: &[Cells], wanted: &[u32]) -> Result<Batches> {
+        let (table, scan) = (&self.bucket.table, self.whole(file)?);
         if Decoded::get(table, &scan.path, self.fields.iter().copied()).is_some() {
             return Ok(scan.batches());
         }
@@ -81,7 +95,12 @@ impl Lookup<'_> {
             let decoded = Decoded::put(table, &path, self.fields.to_vec(), scan.batches().collect::<Result<_>>()?);
             return Ok(Box::new(decoded.batches.clone().into_iter().map(Ok)));
         }
-        let key = &table.shape.key;
+        self.pages(file, keys, wanted)
+    }
+
+    /// The rows that may have the keys, with their positions. Only the pages that can hold them are read.
+    pub fn pages(&self, file: &Arc<DataFile>, keys: &[Cells], wanted: &[u32]) -> Result<Batches> {
+        let (key, mut scan) = (&self.bucket.table.shape.key, self.whole(file)?);
         let listed = key.indexes.iter().zip(&key.kinds).zip(keys).filter(|((_, kind), _)| !kind.is_float());
         scan.filter = Arc::new(Expr::and(listed.map(|((column, kind), cells)| {
             let mut values = Vec::from_iter(wanted.iter().map(|key| cells.get(*key as usize).into_owned()));
@@ -95,7 +114,7 @@ impl Lookup<'_> {
 }
 
 /// The pairs of a wanted key and a row of `stored` that are equal. The keys that it has passed leave `wanted`.
-fn join(keys: &[Cells], wanted: &mut &[u32], stored: &Batch) -> Vec<(u32, u32)> {
+pub fn join(keys: &[Cells], wanted: &mut &[u32], stored: &Batch) -> Vec<(u32, u32)> {
     let columns = Vec::from_iter(stored.columns.iter().map(Cells::new));
     match (keys, &columns[..]) {
         ([Cells { values: Values::I64(a, _), .. }], [Cells { values: Values::I64(b, _), .. }]) => {

@@ -1,5 +1,8 @@
-//! Plans, splits and their readers, the follower, and key lookup.
+//! Plans, splits and their readers, the follower, key lookup and system tables.
 
+mod between;
+mod difference;
+mod finder;
 mod follower;
 mod lookup;
 mod newer;
@@ -7,11 +10,14 @@ mod plan;
 mod reader;
 mod split;
 mod start;
+mod system;
 
+pub use finder::Finder;
 pub use follower::{Follower, Progress};
-pub use lookup::Lookup;
+pub use lookup::{Lookup, join};
 pub use newer::check_newer_files;
 pub use plan::{Planner, Selector};
 pub use reader::{Query, read};
 pub use split::{Mode, Split};
-pub use start::{first_announced_level, pinned_snapshot, scan_splits};
+pub use start::{first_announced_level, pinned_snapshot, scan_splits, scanned_snapshot};
+pub use system::{SYSTEM_TABLES, SystemTable};

@@ -1,15 +1,19 @@
 //! Guards a handle that was opened before a schema change against the files written after it.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
-use super::Split;
 use crate::error::Result;
-use crate::meta::Context;
+use crate::meta::{Context, DataFile};
 use crate::types::{DataType, Field, Kind, keeps_order};
 
 /// Fails if a file may hold, in one of the columns, a value that the table's older type for it cannot.
-pub fn check_newer_files(table: &Context, columns: impl Iterator<Item = usize>, splits: &[Split]) -> Result<()> {
-    let ids = splits.iter().flat_map(|split| &split.files).map(|file| file.schema_id);
+pub fn check_newer_files<'a>(
+    table: &Context,
+    columns: impl Iterator<Item = usize>,
+    files: impl Iterator<Item = &'a Arc<DataFile>>,
+) -> Result<()> {
+    let ids = files.map(|file| file.schema_id);
     let newer = BTreeSet::from_iter(ids.filter(|id| *id > table.schema.id));
     let newer = newer.into_iter().map(|id| table.schema_by_id(id)).collect::<Result<Vec<_>>>()?;
     for column in columns.map(|column| &table.schema.fields[column]) {

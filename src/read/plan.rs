@@ -59,10 +59,7 @@ impl<'a> Selector<'a> {
 }
 
 fn bucket_key_hashes(table: &Context, filter: &Expr) -> Option<Vec<i32>> {
-    let default_hash =
-        table.options.all.get("bucket-function.type").is_none_or(|name| name.eq_ignore_ascii_case("default"));
-    let key = Some(&table.shape.bucket_key)
-        .filter(|_| default_hash && matches!(table.shape.bucketing, Bucketing::Fixed(_)))?;
+    let key = Some(&table.shape.bucket_key).filter(|_| table.hashes_to_fixed_buckets())?;
     let mut rows: Vec<Row> = vec![Vec::new()];
     for column in &key.indexes {
         let values = filter.values_of(*column).filter(|values| values.len() * rows.len() <= MOST_BUCKET_KEYS)?;
@@ -122,7 +119,7 @@ impl Planner<'_> {
             for files in self.pack(units) {
                 let vectors = files.iter().filter_map(|file| vectors.remove_entry(&file.name)).collect();
                 let mode = if merged { Mode::Merged } else { Mode::Rows };
-                splits.push(Split { bucket: bucket.clone(), mode, kind: self.kind, files, vectors });
+                splits.push(Split { bucket: bucket.clone(), mode, kind: self.kind, files, vectors, before: None });
             }
         }
         Ok(splits)
@@ -143,6 +140,7 @@ impl Planner<'_> {
                 kind: self.kind,
                 files,
                 vectors: BTreeMap::new(),
+                before: None,
             };
             splits.extend(packed.into_iter().map(split));
         }
@@ -169,7 +167,7 @@ impl Planner<'_> {
     }
 
     /// Buckets in the order of their partitions' values, and the files of each in the order of writing.
-    fn by_bucket(&self, entries: Vec<Entry>) -> Result<Vec<(BucketId, Files)>> {
+    pub(super) fn by_bucket(&self, entries: Vec<Entry>) -> Result<Vec<(BucketId, Files)>> {
         let mut buckets: HashMap<BucketId, Files> = HashMap::default();
         entries.into_iter().for_each(|entry| buckets.entry(entry.bucket_id()).or_default().push(entry.file));
         let mut ordered = BTreeMap::new();

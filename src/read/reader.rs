@@ -10,13 +10,16 @@ use super::{Mode, Split};
 use crate::datafile::{Bucket, Column, FileScan};
 use crate::error::Result;
 use crate::expr::Expr;
-use crate::merge::{Merger, Section, sections};
+use crate::merge::{Merger, Section, Versions, sections};
 use crate::meta::Context;
 use crate::runtime::{Counter, Prefetch};
+use crate::types::row_kind::INSERT;
 use crate::types::{Batch, Batches, deferred};
 
 /// A section with more rows than this is worth opening twice: first for its keys, then for its values.
 const KEYS_FIRST_ROWS: i64 = 16 << 10;
+/// The most rows in a batch that only counts them.
+const COUNTED_ROWS: usize = 1 << 20;
 
 #[derive(Clone)]
 pub struct Query {
@@ -25,9 +28,12 @@ pub struct Query {
     pub filter: Arc<Expr>,
     /// Whether the first rows are wanted soon, rather than all of them fast. It changes the order of the rows.
     pub hurry: bool,
+    /// Whether a key's last retraction is a row too.
+    pub retractions: bool,
 }
 
-/// The rows of the splits in order. Batches of a split that has a kind end with a column of kinds.
+/// The rows of the splits in order. Batches end with a column of kinds if their split has a kind, or the query keeps
+/// retractions.
 pub fn read(table: &Arc<Context>, query: &Query, splits: Vec<Split>) -> Result<Batches> {
     let mut lanes = Vec::new();
     for split in splits {
@@ -35,11 +41,16 @@ pub fn read(table: &Arc<Context>, query: &Query, splits: Vec<Split>) -> Result<B
         if filter.is_false() {
             continue;
         }
-        let own_kinds = split.mode == Mode::Changes && table.shape.keyed();
-        let reader = Arc::new(SplitReader {
-            bucket: Bucket::new(table, &split.bucket, split.vectors),
-            query: Query { filter, ..query.clone() },
-        });
+        let query = Query { filter, ..query.clone() };
+        if split.before.is_some() {
+            let table = table.clone();
+            lanes.push(deferred(move || super::difference::read(&table, query, split)));
+            continue;
+        }
+        let kind = split.kind.or(query.retractions.then_some(INSERT));
+        let own_kinds =
+            table.shape.keyed() && kind == Some(INSERT) && (split.mode == Mode::Changes || query.retractions);
+        let reader = Arc::new(SplitReader { bucket: Bucket::new(table, &split.bucket, split.vectors), query });
         let units = match split.mode {
             Mode::Merged => sections(table, &split.files)?,
             _ => split.files.into_iter().map(|file| Section { files: vec![file], runs: vec![vec![0]] }).collect(),
@@ -47,7 +58,7 @@ pub fn read(table: &Arc<Context>, query: &Query, splits: Vec<Split>) -> Result<B
         for section in units {
             let reader = reader.clone();
             let batches = deferred(move || reader.read(section, own_kinds));
-            lanes.push(match split.kind.filter(|_| !own_kinds) {
+            lanes.push(match kind.filter(|_| !own_kinds) {
                 Some(kind) => Box::new(batches.map(move |batch| batch.map(|batch| with_kind(batch, kind)))),
                 None => batches,
             });
@@ -75,13 +86,17 @@ impl SplitReader {
             self.query.columns.iter().copied().map(Column::Field).chain(own_kinds.then_some(Column::Kind)),
         );
         if let [file] = &section.files[..] {
+            if let Some(rows) = self.bucket.known_rows(file).filter(|_| columns.is_empty() && filter.is_true()) {
+                let counts = (0..rows).step_by(COUNTED_ROWS).map(move |start| COUNTED_ROWS.min(rows - start));
+                return Ok(Box::new(counts.map(|rows| Ok(Batch { columns: Vec::new(), rows }))));
+            }
             return Ok(FileScan { drop_retractions: !own_kinds, ..self.bucket.scan(file, columns, filter)? }.batches());
         }
         let (key_filter, value_filter) = filter.split(&table.shape.key.indexes);
         let (key_filter, value_filter) = (Arc::new(key_filter), Arc::new(value_filter));
         let by_keys = Merger::new(table, [])?;
-        if !by_keys.picks_one() || self.query.hurry || section.rows() <= KEYS_FIRST_ROWS {
-            return self.merge(&section, &key_filter, value_filter);
+        if !by_keys.picks_one() || own_kinds || self.query.hurry || section.rows() <= KEYS_FIRST_ROWS {
+            return self.merge(&section, &key_filter, value_filter, own_kinds);
         }
         // Once the live rows are known, the merge is a filter on each file, and any test is safe to push down.
         let mut files = Vec::new();
@@ -124,26 +139,49 @@ impl SplitReader {
     }
 
     /// Merges whole rows, which come out in key order.
-    fn merge(&self, section: &Section, key_filter: &Arc<Expr>, value_filter: Arc<Expr>) -> Result<Batches> {
-        let tested = Vec::from_iter(value_filter.columns());
-        let merger = Merger::new(&self.bucket.table, self.query.columns.iter().chain(&tested).copied())?;
-        let positions = |columns: &[usize]| Vec::from_iter(columns.iter().map(|column| merger.position(*column)));
-        let (wanted, tested_at) = (positions(&self.query.columns), positions(&tested));
+    fn merge(
+        &self,
+        section: &Section,
+        key_filter: &Arc<Expr>,
+        filter: Arc<Expr>,
+        retractions: bool,
+    ) -> Result<Batches> {
+        let query = Query { filter, retractions, ..self.query.clone() };
+        let merger = Merger::new(&self.bucket.table, query.needed_columns())?;
         let mut windows = self.bucket.windows(section, &merger, key_filter, false)?;
         let mut next = move || {
             let Some(mut versions) = windows.next_window()? else { return Ok(None) };
             let groups = merger.group(&versions)?;
             let mut picks = merger.merge(&mut versions, &groups, false)?;
-            versions.drop_retractions(&mut picks);
-            if !value_filter.is_true() {
-                let values = versions.take(&tested_at, &picks)?;
-                let passes = value_filter
-                    .eval(picks.len(), &|column| &values.columns[tested.partition_point(|other| *other < column)])?;
-                picks = passes.set_indices().map(|index| picks[index]).collect();
-            }
-            versions.take(&wanted, &picks).map(Some)
+            query.answer(&merger, &versions, &mut picks).map(Some)
         };
         Ok(Box::new(std::iter::from_fn(move || next().transpose())))
+    }
+}
+
+impl Query {
+    pub fn needed_columns(&self) -> impl Iterator<Item = usize> {
+        self.columns.iter().copied().chain(self.filter.columns())
+    }
+
+    /// Leaves in `picks` the merged rows that the query wants, and gives its columns of them.
+    pub(super) fn answer(&self, merger: &Merger, versions: &Versions<'_>, picks: &mut Vec<u32>) -> Result<Batch> {
+        let positions = |columns: &[usize]| Vec::from_iter(columns.iter().map(|column| merger.position(*column)));
+        if !self.retractions {
+            versions.drop_retractions(picks);
+        }
+        if !self.filter.is_true() {
+            let tested = Vec::from_iter(self.filter.columns());
+            let values = versions.take(&positions(&tested), picks)?;
+            let column = |column| &values.columns[tested.partition_point(|other| *other < column)];
+            *picks = self.filter.eval(picks.len(), &column)?.set_indices().map(|index| picks[index]).collect();
+        }
+        let mut batch = versions.take(&positions(&self.columns), picks)?;
+        if self.retractions {
+            let kinds = picks.iter().map(|pick| versions.kinds[*pick as usize]);
+            batch.columns.push(Arc::new(Int8Array::from_iter_values(kinds)));
+        }
+        Ok(batch)
     }
 }
 

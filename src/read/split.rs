@@ -14,7 +14,7 @@ pub enum Mode {
     Rows,
     /// One row for each key, without retractions.
     Merged,
-    /// The rows of each file in turn, with their kinds.
+    /// The rows of each file in turn, with their kinds. A scan drops the retractions.
     Changes,
 }
 
@@ -28,6 +28,8 @@ pub struct Split {
     pub files: Files,
     /// By data file.
     pub vectors: BTreeMap<String, VectorLocation>,
+    /// An earlier state of the bucket, if only the rows that differ from it are wanted.
+    pub before: Option<Box<Split>>,
 }
 
 impl Sealed for Split {

@@ -15,6 +15,8 @@ enum Point {
     Millis(i64),
     Watermark(i64),
     FilesSince(i64),
+    /// The changes between two others.
+    Between,
 }
 
 /// The point that the options name, and whether a follower starts with the whole state there.
@@ -36,6 +38,8 @@ fn point(table: &Context) -> Result<(Point, bool)> {
         ("scan.watermark", options.scan_watermark.map(Point::Watermark)),
         ("scan.file-creation-time-millis", options.scan_file_creation.map(Point::FilesSince)),
         ("scan.creation-time-millis", options.scan_creation.map(created).transpose()?),
+        ("incremental-between", options.between.as_ref().map(|_| Point::Between)),
+        ("incremental-between-timestamp", options.between_times.as_ref().map(|_| Point::Between)),
     ];
     let mut named = named.into_iter().filter_map(|(key, point)| Some((key, point?)));
     let (first, second) = (named.next(), named.next());
@@ -44,6 +48,7 @@ fn point(table: &Context) -> Result<(Point, bool)> {
     }
     Ok(match (options.scan_mode, first) {
         (ScanMode::Default | ScanMode::LatestFull | ScanMode::Full, None) => (Point::Latest, true),
+        (ScanMode::Default | ScanMode::Incremental, Some((_, Point::Between))) => (Point::Between, false),
         (ScanMode::Latest, None) => (Point::Latest, false),
         (ScanMode::CompactedFull, None) => (Point::LastCompacted, true),
         (ScanMode::FromSnapshotFull, Some((_, point @ Point::Id(_)))) => (point, true),
@@ -120,7 +125,7 @@ fn resolve(table: &Context, point: &Point) -> Result<Option<Snapshot>> {
         snapshot.map(Some).ok_or_else(|| err!(NotFound, "the table has no {what}"))
     };
     match point {
-        Point::Latest | Point::FilesSince(_) => snapshot::latest(table),
+        Point::Latest | Point::FilesSince(_) | Point::Between => snapshot::latest(table),
         Point::Id(id) => snapshot::require(table, *id).map(Some),
         Point::Tag(name) => found(references::tag(table, name)?, format!("tag '{name}'")),
         Point::Millis(millis) => found(as_of(table, *millis)?, format!("snapshot from {millis} ms or earlier")),
@@ -147,8 +152,16 @@ fn resolve(table: &Context, point: &Point) -> Result<Option<Snapshot>> {
 /// The snapshot that the options tie a scan to, if they do. A follower's start may lie in the future.
 pub fn pinned_snapshot(table: &Context) -> Result<Option<Snapshot>> {
     match point(table)?.0 {
-        Point::Latest | Point::LastCompacted | Point::FilesSince(_) => Ok(None),
+        Point::Latest | Point::LastCompacted | Point::FilesSince(_) | Point::Between => Ok(None),
         point => Ok(crate::error::if_found(resolve(table, &point))?.flatten()),
+    }
+}
+
+/// The snapshot whose state a scan reads.
+pub fn scanned_snapshot(table: &Context) -> Result<Option<Snapshot>> {
+    match point(table)?.0 {
+        Point::Between | Point::FilesSince(_) => Err(err!(Invalid, "the scan options name changes, not a snapshot")),
+        point => resolve(table, &point),
     }
 }
 
@@ -167,6 +180,9 @@ pub fn is_visible(table: &Context, file: &DataFile) -> bool {
 /// The id of the snapshot that a scan reads, or 0 if there is none, and its splits.
 pub fn scan_splits(table: &Context, filter: &Expr, kind: Option<i8>) -> Result<(i64, Vec<Split>)> {
     let point = point(table)?.0;
+    if let Point::Between = point {
+        return super::between::splits(&Planner { table, filter, kind });
+    }
     let Some(snapshot) = resolve(table, &point)? else { return Ok((0, Vec::new())) };
     if snapshot.schema_id > 0 {
         // A fast-forward may have given the schema's id to another.
@@ -203,6 +219,7 @@ pub fn follower_start(table: &Context) -> Result<Start> {
             None => Start::Changes(1),
         },
         (Point::Latest, _) => Start::Changes(snapshot::latest(table)?.map_or(1, |latest| latest.id + 1)),
+        (Point::Between, _) => return Err(err!(Invalid, "an incremental read has an end, and cannot be followed")),
         (Point::Id(id), _) => Start::Changes(id.max(1)),
         (Point::Millis(millis), _) => Start::Changes(first_at(table, millis)?.map_or(1, |(id, _)| id)),
         _ => return Err(err!(Invalid, "a follower cannot start at a tag or a watermark; set 'scan.snapshot-id'")),

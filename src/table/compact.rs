@@ -53,8 +53,13 @@ fn run(table: &Arc<Context>, view: &View, ids: &[BucketId], goal: Goal) -> Resul
             tasks.push((change, compact::spawn(table, id, state, unit)?));
         }
     }
-    let mut message =
-        Message { checkpoint: 0, base_snapshot: Mark::of(view.snapshot()), overwrite: false, changes: Vec::new() };
+    let mut message = Message {
+        checkpoint: 0,
+        base_snapshot: Mark::of(view.snapshot()),
+        overwrite: false,
+        changes: Vec::new(),
+        placement: None,
+    };
     let (mut again, mut failure) = (Vec::new(), None);
     for (change, task) in tasks {
         match task.wait() {

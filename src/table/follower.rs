@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Plan, Scan, Stream};
+use super::{Kind, Plan, Scan, Stream};
 use crate::error::Result;
 use crate::meta::consumers;
 use crate::read::{self, Progress, Split};
@@ -26,7 +26,13 @@ pub enum Next<T> {
 impl Follower {
     pub(super) fn new(scan: Scan, position: Option<i64>) -> Result<Follower> {
         ensure!(scan.limit.is_none(), Invalid, "a scan with a limit cannot be followed");
-        Ok(Follower { inner: read::Follower::open(scan.table.clone(), scan.filter.clone(), position)?, scan })
+        ensure!(
+            !matches!(scan.table.kind, Kind::System(_)),
+            Invalid,
+            "of the system tables, only audit_log can be followed"
+        );
+        let filter = scan.query(false).filter;
+        Ok(Follower { inner: read::Follower::open(scan.table.context.clone(), filter, position)?, scan })
     }
 
     /// `None` waits without limit.
@@ -35,7 +41,7 @@ impl Follower {
     }
 
     pub fn next_plan(&mut self, timeout: Option<Duration>) -> Result<Next<Plan>> {
-        self.wait(timeout, |scan, snapshot, splits| Plan::new(&scan.table, snapshot, &splits))
+        self.wait(timeout, |scan, snapshot, splits| Plan::new(&scan.table.context, snapshot, &splits))
     }
 
     /// Where a later follower would go on from: the next snapshot's id. `None` until the initial state has been given.
@@ -45,7 +51,7 @@ impl Follower {
 
     /// Stores a position under the table's `consumer-id`, once the host has made safe all that came before it.
     pub fn acknowledge(&self, position: i64) -> Result<()> {
-        let table = &self.scan.table;
+        let table = &self.scan.table.context;
         let id = table
             .options
             .consumer
@@ -64,7 +70,7 @@ impl Follower {
         timeout: Option<Duration>,
         make: impl FnOnce(&Scan, i64, Vec<Split>) -> Result<T>,
     ) -> Result<Next<T>> {
-        let table = self.scan.table.clone();
+        let table = self.scan.table.context.clone();
         let deadline = timeout.map_or(i64::MAX, |timeout| table.now().saturating_add(millis(timeout)));
         let mut pause = Duration::from_millis(1);
         loop {

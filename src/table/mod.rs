@@ -3,6 +3,8 @@
 mod committer;
 mod compact;
 mod follower;
+mod kind;
+mod lookup;
 mod rescale;
 mod scan;
 mod stream;
@@ -13,55 +15,84 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 pub use committer::Committer;
 pub use follower::{Follower, Next};
+pub(crate) use kind::Kind;
+pub use lookup::Lookup;
 pub use scan::{Plan, Scan};
 pub use stream::Stream;
 
 use crate::error::Result;
 use crate::expr::{Expr, Filter};
-use crate::meta::{Bucketing, Context, snapshot};
+use crate::meta::{Bucketing, Context, Schema, snapshot};
 use crate::options::{self, Access, Options};
 use crate::runtime::Cancel;
+use crate::types::Field;
 use crate::write::{Assigner, Writer, route};
 use crate::{maintain, read};
 
 /// A table under the schema that it had when it was opened. Cheap to clone.
 #[derive(Clone)]
-pub struct Table(Arc<Context>);
+pub struct Table {
+    context: Arc<Context>,
+    kind: Kind,
+    fields: Arc<[Field]>,
+    /// The order in which a host sees `fields`.
+    order: Arc<[usize]>,
+}
 
 impl Table {
     /// A table that is tied to an old snapshot has the columns that it had then.
-    pub(crate) fn new(table: Context) -> Result<Table> {
+    pub(crate) fn new(table: Context, kind: Kind) -> Result<Table> {
         let pinned = read::pinned_snapshot(&table)?.filter(|snapshot| snapshot.schema_id != table.schema.id);
         let then = pinned.map(|snapshot| table.derive(table.schema_by_id(snapshot.schema_id)?, &Options::new()));
-        Ok(Table(Arc::new(then.transpose()?.unwrap_or(table))))
+        Table::of(Arc::new(then.transpose()?.unwrap_or(table)), kind)
+    }
+
+    fn of(context: Arc<Context>, kind: Kind) -> Result<Table> {
+        let (fields, order) = kind.columns(&context)?;
+        Ok(Table { context, kind, fields: fields.into(), order: order.into() })
+    }
+
+    /// The table, unless this handle stands for something else than its stored rows.
+    fn stored(&self) -> Result<&Arc<Context>> {
+        ensure!(matches!(self.kind, Kind::Stored), Invalid, "a system table can only be scanned");
+        Ok(&self.context)
     }
 
     /// The same table, all of whose work `cancel` stops.
     pub fn with_cancel(&self, cancel: &Cancel) -> Table {
-        let mut table = Context::clone(&self.0);
-        table.cancel = cancel.clone();
-        Table(Arc::new(table))
+        let mut context = Context::clone(&self.context);
+        context.cancel = cancel.clone();
+        Table { context: Arc::new(context), ..self.clone() }
+    }
+
+    fn columns(&self) -> impl Iterator<Item = &Field> {
+        self.order.iter().map(|index| &self.fields[*index])
     }
 
     /// The columns, each with its Paimon type in the metadata `paimon.type`.
     pub fn schema(&self) -> arrow::datatypes::Schema {
-        arrow::datatypes::Schema::new(Vec::from_iter(
-            self.0.schema.fields.iter().map(|field| field.to_declared_arrow()),
-        ))
+        arrow::datatypes::Schema::new(Vec::from_iter(self.columns().map(Field::to_declared_arrow)))
     }
 
     /// The schema as Paimon's JSON.
     pub fn describe(&self) -> Result<Vec<u8>> {
-        self.0.schema.to_json()
+        let mut schema = Schema::clone(&self.context.schema);
+        schema.fields = self.columns().cloned().collect();
+        match self.kind {
+            Kind::Stored => {}
+            Kind::AuditLog => schema.primary_keys.clear(),
+            Kind::System(_) => (schema.primary_keys, schema.partition_keys, schema.options) = Default::default(),
+        }
+        schema.to_json()
     }
 
     pub fn scan(&self) -> Scan {
-        Scan::new(self.0.clone())
+        Scan::new(self.clone())
     }
 
     /// `options` are table options for this writer alone, and `overwrite`.
     pub fn writer(&self, options: &Options) -> Result<Writer> {
-        Writer::new(&self.0, options)
+        Writer::new(self.stored()?, options)
     }
 
     /// `options` are table options for this committer alone.
@@ -70,19 +101,19 @@ impl Table {
     }
 
     pub fn needs_assigner(&self) -> bool {
-        self.0.shape.bucketing == Bucketing::Dynamic
+        self.stored().is_ok_and(|table| table.shape.bucketing == Bucketing::Dynamic)
     }
 
     pub fn assigner(&self, index: u32, count: u32) -> Result<Assigner> {
-        Assigner::new(self.0.clone(), index, count)
+        Assigner::new(self.stored()?.clone(), index, count)
     }
 
     pub fn route_to_assigners(&self, batch: &RecordBatch, count: u32) -> Result<Vec<u32>> {
-        route::to_assigners(&self.0, batch, count)
+        route::to_assigners(self.stored()?, batch, count)
     }
 
     pub fn route_to_writers(&self, batch: &RecordBatch, count: u32) -> Result<Vec<u32>> {
-        route::to_writers(&self.0, batch, count)
+        route::to_writers(self.stored()?, batch, count)
     }
 
     /// Compacts fully and commits. The option `where` is a condition on partition columns; others are table options.
@@ -101,11 +132,8 @@ impl Table {
     }
 
     fn with(&self, options: &Options) -> Result<Arc<Context>> {
-        if options.is_empty() {
-            Ok(self.0.clone())
-        } else {
-            self.0.derive(self.0.schema.clone(), options).map(Arc::new)
-        }
+        let table = self.stored()?;
+        if options.is_empty() { Ok(table.clone()) } else { table.derive(table.schema.clone(), options).map(Arc::new) }
     }
 
     fn partitions_where(&self, options: &Options) -> Result<Expr> {
@@ -114,7 +142,7 @@ impl Table {
 
     fn partitions_meeting(&self, condition: &str) -> Result<Expr> {
         let (on_partitions, rest) =
-            Filter::parse(condition)?.bind(&self.0.schema.fields)?.split(&self.0.shape.partition.indexes);
+            Filter::parse(condition)?.bind(&self.context.schema.fields)?.split(&self.context.shape.partition.indexes);
         ensure!(rest.is_true(), Invalid, "the condition may test only partition columns");
         Ok(on_partitions)
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Scan, compact};
+use super::{Kind, Table, compact};
 use crate::commit::Replace;
 use crate::error::{Code, Result};
 use crate::expr::Expr;
@@ -69,7 +69,10 @@ fn rewrite(table: &Arc<Context>, from: &Snapshot, files: Vec<Entry>, buckets: i3
         for files in by_partition.into_values() {
             let splits = Planner { table, filter: &Expr::TRUE, kind: None }.rows_of(files, from)?;
             let mut writer = Writer::new(&target, &Options::from([("overwrite".into(), "true".into())]))?;
-            Scan::new(table.clone()).stream(splits, false, false)?.try_for_each(|batch| writer.write(&batch?))?;
+            Table::of(table.clone(), Kind::Stored)?
+                .scan()
+                .stream(splits, false, false)?
+                .try_for_each(|batch| writer.write(&batch?))?;
             let mut message = Message::from_bytes(&writer.prepare(0, true)?)?;
             message.changes.iter_mut().for_each(|change| fold_compaction(table, change));
             messages.push(message);

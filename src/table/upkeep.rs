@@ -29,12 +29,12 @@ impl Table {
     /// The options are `snapshot`, by default the latest, and `time-retained`.
     pub fn create_tag(&self, name: &str, options: &Options) -> Result<()> {
         options::allow_only(options, &["snapshot", "time-retained"])?;
-        self.0.check_exists()?;
-        tags::create(&self.0, name, options::get(options, "snapshot")?, options::get(options, "time-retained")?)
+        self.stored()?.check_exists()?;
+        tags::create(self.stored()?, name, options::get(options, "snapshot")?, options::get(options, "time-retained")?)
     }
 
     pub fn rename_tag(&self, name: &str, new_name: &str) -> Result<()> {
-        tags::rename(&self.0, name, new_name)
+        tags::rename(self.stored()?, name, new_name)
     }
 
     pub fn delete_tag(&self, name: &str) -> Result<()> {
@@ -43,7 +43,7 @@ impl Table {
 
     /// Oldest snapshot first.
     pub fn tags(&self) -> Result<Vec<String>> {
-        Ok(references::tags(&self.0)?.into_iter().map(|(name, _)| name).collect())
+        Ok(references::tags(self.stored()?)?.into_iter().map(|(name, _)| name).collect())
     }
 
     /// Deletes the tags whose time has passed, and gives their names.
@@ -54,8 +54,8 @@ impl Table {
     /// The option `tag` names where it starts. Without one it is empty.
     pub fn create_branch(&self, name: &str, options: &Options) -> Result<()> {
         options::allow_only(options, &["tag"])?;
-        self.0.check_exists()?;
-        branches::create(&self.0, name, options.get("tag").map(String::as_str))
+        self.stored()?.check_exists()?;
+        branches::create(self.stored()?, name, options.get("tag").map(String::as_str))
     }
 
     pub fn delete_branch(&self, name: &str) -> Result<()> {
@@ -63,7 +63,7 @@ impl Table {
     }
 
     pub fn branches(&self) -> Result<Vec<String>> {
-        references::branch_names(&self.0)
+        references::branch_names(self.stored()?)
     }
 
     pub fn fast_forward(&self, branch: &str) -> Result<()> {
@@ -71,16 +71,16 @@ impl Table {
     }
 
     pub fn rollback(&self, snapshot: i64) -> Result<()> {
-        maintain::rollback(&*self.changeable()?, &references::snapshot_or_tag(&self.0, snapshot)?)
+        maintain::rollback(&*self.changeable()?, &references::snapshot_or_tag(self.stored()?, snapshot)?)
     }
 
     pub fn rollback_to_tag(&self, name: &str) -> Result<()> {
-        maintain::rollback(&*self.changeable()?, &references::require_tag(&self.0, name)?)
+        maintain::rollback(&*self.changeable()?, &references::require_tag(self.stored()?, name)?)
     }
 
     /// Sets the next snapshot that a consumer will read, making the consumer if it is new.
     pub fn reset_consumer(&self, id: &str, next: i64) -> Result<()> {
-        let table = &self.0;
+        let table = self.stored()?;
         table.check_exists()?;
         let (first, last) = (snapshot::earliest_id(table)?, snapshot::latest(table)?.map(|latest| latest.id));
         let range = first.unwrap_or(1)..=last.unwrap_or(0) + 1;
@@ -89,11 +89,11 @@ impl Table {
     }
 
     pub fn delete_consumer(&self, id: &str) -> Result<()> {
-        consumers::delete(&self.0, id)
+        consumers::delete(self.stored()?, id)
     }
 
     pub fn consumers(&self) -> Result<Vec<String>> {
-        Ok(consumers::all(&self.0)?.into_iter().map(|(id, _)| id).collect())
+        Ok(consumers::all(self.stored()?)?.into_iter().map(|(id, _)| id).collect())
     }
 
     pub fn truncate(&self) -> Result<()> {
@@ -102,12 +102,12 @@ impl Table {
 
     /// Drops the partitions that meet a SQL condition on partition columns.
     pub fn drop_partitions(&self, condition: &str) -> Result<()> {
-        ensure!(!self.0.schema.partition_keys.is_empty(), Invalid, "the table has no partitions");
+        ensure!(!self.stored()?.schema.partition_keys.is_empty(), Invalid, "the table has no partitions");
         self.delete_where(self.partitions_meeting(condition)?)
     }
 
     fn delete_where(&self, partitions: Expr) -> Result<()> {
-        partitions::replace(&self.0, &Replace::Matching(partitions), &[]).map(drop)
+        partitions::replace(self.stored()?, &Replace::Matching(partitions), &[]).map(drop)
     }
 
     /// Drops partitions by the table's options under `options`, and gives their names.

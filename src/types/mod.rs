@@ -12,6 +12,7 @@ mod from_text;
 mod json;
 pub mod nested;
 mod parse;
+mod spill;
 pub mod text;
 mod zone;
 
@@ -22,6 +23,7 @@ pub use cast::can_cast;
 pub use data_type::{DataType, Field, Kind, MAX_DEPTH, MAX_LENGTH, find_column};
 pub use datum::{Cells, Datum, Row, Values, nanos_per, relabel, to_array};
 pub use evolve::{evolve, keeps_order};
+pub use spill::spill;
 pub use zone::Zone;
 
 /// A row's part in a changelog, as Paimon stores it.

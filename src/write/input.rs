@@ -98,6 +98,11 @@ impl Input {
         })
     }
 
+    /// Other rows of the same table.
+    pub fn with_batch(&self, batch: Batch) -> Input {
+        Input { batch, width: self.width }
+    }
+
     pub fn values(&self) -> Batch {
         Batch { columns: self.batch.columns[..self.width].to_vec(), rows: self.batch.rows }
     }
@@ -110,7 +115,7 @@ impl Input {
         self.batch.columns[self.width].as_primitive::<Int8Type>().values()
     }
 
-    /// Empty unless buckets are dynamic.
+    /// Empty unless buckets are dynamic, or the rows have been placed across partitions.
     pub fn buckets(&self) -> &[i32] {
         self.batch.columns.get(self.width + 1).map_or(&[], |buckets| buckets.as_primitive::<Int32Type>().values())
     }

@@ -4,6 +4,8 @@ mod assign;
 mod bucket;
 mod buffer;
 mod input;
+mod key_index;
+mod places;
 pub mod route;
 mod writer;
 

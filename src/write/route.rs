@@ -6,8 +6,7 @@ use foldhash::HashMap;
 use super::input::{BUCKET_COLUMN, Input, UNASSIGNED};
 use crate::error::Result;
 use crate::meta::{BucketId, Bucketing, Context, Partition};
-use crate::types::Cells;
-use crate::types::binary_row::{self, Encoder, bucket_of, hash_columns};
+use crate::types::binary_row::{self, bucket_of, hash_columns};
 
 pub(super) struct Routes {
     pub partitions: Vec<Partition>,
@@ -22,7 +21,8 @@ pub(super) struct Routes {
 impl Routes {
     pub fn new(table: &Context, input: &Input) -> Routes {
         let (shape, rows) = (&table.shape, input.batch.rows);
-        let (partitions, partition_of) = partitions(table, input);
+        let (partitions, partition_of) =
+            Partition::of_rows(&shape.partition.kinds, &input.select(&shape.partition), rows);
         let hashes = match shape.bucketing {
             Bucketing::Fixed(2..) | Bucketing::Dynamic => {
                 hash_columns(&shape.bucket_key.kinds, &input.select(&shape.bucket_key), rows)
@@ -31,7 +31,7 @@ impl Routes {
         };
         let buckets = match shape.bucketing {
             Bucketing::Fixed(count @ 2..) => hashes.iter().map(|hash| bucket_of(*hash, count)).collect(),
-            Bucketing::Dynamic => input.buckets().to_vec(),
+            Bucketing::Dynamic | Bucketing::CrossPartition => input.buckets().to_vec(),
             _ => vec![0; rows],
         };
         Routes { partitions, partition_of, hashes, buckets }
@@ -65,25 +65,6 @@ pub(super) fn partition_hash(partition: &Partition) -> i32 {
 
 pub(super) fn target(partition_hash: i32, number: i32, count: u32) -> u32 {
     ((u64::from(partition_hash.unsigned_abs()) + u64::from(number.unsigned_abs())) % u64::from(count)) as u32
-}
-
-fn partitions(table: &Context, input: &Input) -> (Vec<Partition>, Vec<u32>) {
-    let (columns, rows) = (&table.shape.partition, input.batch.rows);
-    if columns.kinds.is_empty() {
-        return (vec![Partition(binary_row::serialize(&[], &[]))], vec![0; rows]);
-    }
-    let cells = Vec::from_iter(input.select(columns).iter().map(Cells::new));
-    let (mut encoder, mut partitions, mut indexes) =
-        (Encoder::new(&columns.kinds), Vec::new(), HashMap::<Vec<u8>, u32>::default());
-    let index_of = |row| {
-        let encoded = encoder.encode(cells.iter().map(|cells| cells.get(row)));
-        indexes.get(encoded).copied().unwrap_or_else(|| {
-            partitions.push(Partition(binary_row::stored(cells.len(), encoded)));
-            *indexes.entry(encoded.into()).or_insert(partitions.len() as u32 - 1)
-        })
-    };
-    let partition_of = (0..rows).map(index_of).collect();
-    (partitions, partition_of)
 }
 
 fn routes(table: &Context, batch: &RecordBatch, count: u32) -> Result<Routes> {

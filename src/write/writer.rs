@@ -10,6 +10,7 @@ use super::Assigner;
 use super::bucket::{BucketWriter, Share};
 use super::buffer::Buffer;
 use super::input::{Input, UNASSIGNED};
+use super::places::Places;
 use super::route::Routes;
 use crate::compact::Goal;
 use crate::error::{Code, Error, Result, contain};
@@ -32,6 +33,7 @@ pub struct Writer {
     buffer: Buffer,
     buckets: BTreeMap<BucketId, BucketWriter>,
     assigner: Option<Assigner>,
+    places: Option<Places>,
     /// A failed flush leaves part of a checkpoint written, so nothing more may be handed over.
     failure: Option<Error>,
 }
@@ -49,11 +51,7 @@ impl Writer {
         table.cancel = table.cancel.child();
         options::refuse_missing_features(&table.options.all, Access::Write)?;
         let (bucketing, table) = (table.shape.bucketing, Arc::new(table));
-        ensure!(
-            bucketing != Bucketing::CrossPartition,
-            Unsupported,
-            "Forebay cannot write a table whose 'primary-key' lacks a partition column"
-        );
+
         Ok(Writer {
             merger: table.shape.keyed().then(|| Merger::whole(&table)).transpose()?,
             overwrite,
@@ -62,6 +60,7 @@ impl Writer {
             buffer: Buffer::new(&table),
             buckets: BTreeMap::new(),
             assigner: (bucketing == Bucketing::Dynamic).then(|| Assigner::new(table.clone(), 0, 1)).transpose()?,
+            places: (bucketing == Bucketing::CrossPartition).then(|| Places::new(&table, overwrite)).transpose()?,
             failure: None,
             table,
         })
@@ -124,9 +123,11 @@ impl Writer {
 
     fn flush(&mut self) -> Result<()> {
         let runtime = self.table.runtime.clone();
+        let placed = self.places.as_mut().map(|places| places.place(self.buffer.inputs())).transpose()?;
         runtime.enter(|| {
             let table = self.table.clone();
-            let mut routes = in_parallel(self.buffer.inputs(), |input| Ok(Routes::new(&table, input)))?;
+            let mut routes =
+                in_parallel(placed.as_deref().unwrap_or(self.buffer.inputs()), |input| Ok(Routes::new(&table, input)))?;
             let partitions: HashSet<Partition> =
                 routes.iter().flat_map(|routes| routes.partitions.iter().cloned()).collect();
             self.catch_up(&partitions)?;
@@ -134,7 +135,8 @@ impl Writer {
 
             let mut shares: BTreeMap<BucketId, Vec<Share<'_>>> = BTreeMap::new();
             let grouped = in_parallel(&routes, |routes| Ok(Vec::from_iter(routes.by_bucket())))?;
-            for ((input, routes), grouped) in self.buffer.inputs().iter().zip(&routes).zip(grouped) {
+            let inputs = placed.as_deref().unwrap_or(self.buffer.inputs());
+            for ((input, routes), grouped) in inputs.iter().zip(&routes).zip(grouped) {
                 grouped.into_iter().for_each(|(id, rows)| {
                     shares.entry(id).or_default().push(Share { input, hashes: &routes.hashes, rows })
                 });
@@ -224,7 +226,8 @@ impl Writer {
             self.view.retain(|partition| active.contains(partition));
             self.assigner.iter_mut().for_each(|assigner| assigner.retain(|partition| active.contains(partition)));
         }
-        Ok(Message { checkpoint, base_snapshot, overwrite: self.overwrite, changes })
+        let placement = self.places.as_mut().map_or(Ok(None), |places| places.hand_over(&changes))?;
+        Ok(Message { checkpoint, base_snapshot, overwrite: self.overwrite, changes, placement })
     }
 }
 

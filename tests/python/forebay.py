@@ -613,6 +613,14 @@ class Scan(Handle):
     def read_all(self) -> pa.Table:
         return self.read().read_all()
 
+    def count(self) -> int:
+        out = new("uint64_t *")
+        _call(lib.forebay_scan_count, self, out)
+        return out[0]
+
+    def lookup(self, options: Options = None) -> Lookup:
+        return Lookup._open(lib.forebay_lookup_open, self, c_options(options))
+
     def plan(self) -> Plan:
         return Plan._open(lib.forebay_scan_plan, self)
 
@@ -624,6 +632,14 @@ class Scan(Handle):
 
     def restore_follower(self, position: int) -> Follower:
         return Follower._open(lib.forebay_follower_restore, self, position)
+
+
+class Lookup(Handle):
+    kind = "lookup"
+
+    def find(self, keys: pa.RecordBatch) -> Stream:
+        with exported(keys) as (array, schema):
+            return _stream(lib.forebay_lookup_find, self, array, schema)
 
 
 class Follower(Handle):

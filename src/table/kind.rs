@@ -1,0 +1,39 @@
+//! What a table's handle stands for: the stored rows, or a system table of them.
+
+use crate::error::{Result, suggestion};
+use crate::meta::Context;
+use crate::read::{SYSTEM_TABLES, SystemTable};
+use crate::types::{self, Field};
+
+const AUDIT_LOG: &str = "audit_log";
+
+#[derive(Clone, Copy)]
+pub enum Kind {
+    Stored,
+    /// The stored rows with their retractions, and with their kinds as text.
+    AuditLog,
+    System(&'static SystemTable),
+}
+
+impl Kind {
+    /// The kind that the part of a table's name after `$` selects.
+    pub fn named(name: &str) -> Result<Kind> {
+        let lower = name.to_lowercase();
+        let names = || SYSTEM_TABLES.iter().map(|system| system.name).chain([AUDIT_LOG]);
+        let system = SYSTEM_TABLES.iter().find(|system| system.name == lower).map(Kind::System);
+        let known = system.or((lower == AUDIT_LOG).then_some(Kind::AuditLog));
+        known.ok_or_else(|| err!(Unsupported, "Forebay has no system table '{name}'{}", suggestion(name, names())))
+    }
+
+    /// The columns that scans refer to by index, and the order in which a host sees them.
+    pub(super) fn columns(self, table: &Context) -> Result<(Vec<Field>, Vec<usize>)> {
+        let mut fields = if let Kind::System(system) = self { system.fields()? } else { table.schema.fields.clone() };
+        let mut order = Vec::from_iter(0..fields.len());
+        if let Kind::AuditLog = self {
+            // It comes last here, so that the others keep their indexes.
+            order.insert(0, fields.len());
+            fields.push(Field::new(table.schema.highest_field_id + 1, "rowkind", types::Kind::STRING.not_null()));
+        }
+        Ok((fields, order))
+    }
+}
