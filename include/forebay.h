@@ -324,6 +324,11 @@ typedef struct forebay_filter forebay_filter;
 typedef struct forebay_follower forebay_follower;
 
 /**
+ * Finds rows by their primary key. Calls on it take turns.
+ */
+typedef struct forebay_lookup forebay_lookup;
+
+/**
  * Owns a list of names. It never changes, so any thread may read it.
  */
 typedef struct forebay_names forebay_names;
@@ -785,6 +790,38 @@ struct forebay_error *forebay_follower_acknowledge(struct forebay_follower *foll
 void forebay_follower_free(struct forebay_follower *follower);
 
 /**
+ * Opens a lookup with the scan's columns and conditions. Each call sees what a scan would see then. The files that
+ * it probes often stay decoded: in memory up to an eighth of the engine's budget, and beyond that in unnamed files
+ * under `TMPDIR`.
+ *
+ * Options: `max-staleness`, how long it may go without looking for a newer snapshot (default: `0 s`).
+ *
+ * Errors: INVALID for a table without a primary key, or a scan with a limit.
+ */
+struct forebay_error *forebay_lookup_open(const struct forebay_scan *scan,
+                                          const struct forebay_option *options,
+                                          size_t n_options,
+                                          struct forebay_lookup **out);
+
+/**
+ * Gives the rows of some keys as a stream, for the caller to release. The batch, which is borrowed like its schema,
+ * has the columns of the primary key by name, and any others are ignored. Rows come in the keys' order, and end with
+ * the int32 column `_KEY_INDEX`, their key's place in the batch. A key that is absent, holds a NULL, or whose row
+ * fails the conditions gives none.
+ *
+ * Errors: INVALID for a missing or mistyped key column; otherwise as `forebay_scan_read`.
+ */
+struct forebay_error *forebay_lookup_find(struct forebay_lookup *lookup,
+                                          const struct ArrowArray *keys,
+                                          const struct ArrowSchema *schema,
+                                          struct ArrowArrayStream *out);
+
+/**
+ * Frees a lookup.
+ */
+void forebay_lookup_free(struct forebay_lookup *lookup);
+
+/**
  * Sends the log of an engine, or for NULL of the default one, to `callback`: the lines of `level`, one of the
  * `FOREBAY_LOG_` levels, and of those more severe. A NULL callback turns the log off, as does freeing the engine.
  * Once either has returned, the earlier callback is not called again.
@@ -1058,6 +1095,13 @@ struct forebay_error *forebay_scan_limit(struct forebay_scan *scan, uint64_t row
 struct forebay_error *forebay_scan_read(const struct forebay_scan *scan, struct ArrowArrayStream *out);
 
 /**
+ * Counts the rows that a read would give. Where the metadata tells a file's count exactly, the file is not opened.
+ *
+ * Errors: as `forebay_scan_read`.
+ */
+struct forebay_error *forebay_scan_count(const struct forebay_scan *scan, uint64_t *out);
+
+/**
  * Reads splits of the same table in order, which it borrows, with this scan's columns, conditions and limit. A
  * follower's splits give `_ROW_KIND` as the last column. A split's rows come in the same order on every read, whatever
  * the engine's options, so a restored reader can skip those that it has seen.
@@ -1077,6 +1121,8 @@ void forebay_scan_free(struct forebay_scan *scan);
 /**
  * Opens a table. The options are Paimon's dynamic options, such as `scan.snapshot-id`: they override the table's own
  * for this handle, and are not stored. The name `TABLE$branch_NAME` opens a branch, as the option `branch` does.
+ * `TABLE$NAME` opens a system table, which can only be read: `snapshots`, `schemas`, `options`, `files`, `partitions`,
+ * `tags`, `branches`, `consumers` or `audit_log`.
  *
  * Errors: NOT_FOUND; INVALID for an option's value; UNSUPPORTED for a type or feature that Forebay lacks; CORRUPT.
  */
