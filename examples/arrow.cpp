@@ -42,7 +42,7 @@ std::shared_ptr<arrow::RecordBatch> make_batch(const std::vector<Row> &rows) {
     arrow::StringBuilder dt, content;
     arrow::Int64Builder id;
     for (const Row &row : rows) check(dt.Append(row.dt) & id.Append(row.id) & content.Append(row.content));
-    return arrow::RecordBatch::Make(columns(), id.length(),
+    return arrow::RecordBatch::Make(columns(), static_cast<int64_t>(rows.size()),
                                     {check(dt.Finish()), check(id.Finish()), check(content.Finish())});
 }
 

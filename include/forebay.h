@@ -1250,6 +1250,20 @@ struct forebay_error *forebay_table_remove_orphans(const struct forebay_table *t
                                                    struct forebay_names **out);
 
 /**
+ * Verifies every file that the latest snapshot refers to: that it is there, has its recorded size, and decodes to its
+ * recorded number of rows. Gives a line for each that does not, for the caller to free. A sound table has none.
+ *
+ * Options: one of `snapshot`, an id, `tag`, a name, and `all` = `true` for every snapshot and tag of the handle's
+ * branch; `quick` = `true` does not decode data files.
+ *
+ * Errors: NOT_FOUND if the snapshot or tag does not exist, or expired meanwhile; CANCELLED.
+ */
+struct forebay_error *forebay_table_check(const struct forebay_table *table,
+                                          const struct forebay_option *options,
+                                          size_t n_options,
+                                          struct forebay_names **out);
+
+/**
  * Opens a writer for the job that `commit_user` names. After a restart, commit the pending messages first.
  *
  * Options: `overwrite` = `true` for rows that will replace the stored ones; any table option, for this writer.

@@ -12,10 +12,12 @@
 #include <cstdint>
 #include <functional>
 #include <iterator>
+#include <map>
 #include <memory>
 #include <optional>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -98,16 +100,23 @@ inline std::vector<forebay_bytes> array(const std::vector<Bytes> &items) {
     return map(items, [](const Bytes &bytes) { return forebay_bytes{bytes.data(), bytes.size()}; });
 }
 
-template <class C, void (*free)(C *)>
+struct NoState {};
+
+/// The state is destroyed, or assigned to, only after the handle has been freed.
+template <class C, void (*free)(C *), class State = NoState>
 class Handle {
 public:
+    using Pointer = C *;
     /// Takes over a handle of forebay.h.
     explicit Handle(C *handle) noexcept : handle_(handle) {}
     /// The handle of forebay.h, which this object still owns.
     C *get() const noexcept { return handle_.get(); }
 
+protected:
+    State &state() noexcept { return handle_.get_deleter(); }
+
 private:
-    struct Free {
+    struct Free : State {
         void operator()(C *handle) const noexcept { free(handle); }
     };
     std::unique_ptr<C, Free> handle_;
@@ -124,7 +133,7 @@ Out make(Function function, Arguments... arguments) {
 /// The same for an output that is the C handle of a `Wrapper`.
 template <class Wrapper, class Function, class... Arguments>
 Wrapper open(Function function, Arguments... arguments) {
-    return Wrapper(make<decltype(std::declval<Wrapper>().get())>(function, arguments...));
+    return Wrapper(make<typename Wrapper::Pointer>(function, arguments...));
 }
 
 template <class Copy, class Function, class... Arguments>
@@ -223,13 +232,68 @@ private:
 
 // Engines
 
+enum class Level : int32_t {
+    error = FOREBAY_LOG_ERROR,
+    warn = FOREBAY_LOG_WARN,
+    info = FOREBAY_LOG_INFO,
+    debug = FOREBAY_LOG_DEBUG,
+};
+
+/// Takes a line of the log, on a thread that is inside a call to Forebay. If it throws, that line is lost.
+using Logger = std::function<void(Level, std::string_view)>;
+
+struct Counter {
+    int64_t value;
+    /// Whether it is a present level, which can fall, and not a total since the engine started.
+    bool is_gauge;
+};
+
 /// Threads, a memory budget and a cache, which the catalogs opened with it share.
-class Engine : public detail::Handle<forebay_engine, forebay_engine_free> {
+class Engine : public detail::Handle<forebay_engine, forebay_engine_free, std::shared_ptr<Logger>> {
 public:
     using Handle::Handle;
     static Engine create(const Options &options = {}) {
         return detail::open<Engine>(forebay_engine_new, detail::array(options).data(), options.size());
     }
+    /// The default engine, which lasts as long as the process.
+    static Engine &shared() {
+        static Engine *const engine = new Engine(nullptr);
+        return *engine;
+    }
+
+    /// In C, NULL stands for the default engine, which one that was moved from must not turn into.
+    const forebay_engine *get() const {
+        if (!Handle::get() && this != &shared()) throw Error(Code::invalid, "the engine has been moved from");
+        return Handle::get();
+    }
+
+    /// An empty logger turns the log off. Two calls of this must not overlap.
+    void set_log(Level level, Logger logger) {
+        const forebay_log_callback callback = [](void *context, int32_t line_level, const char *line) noexcept {
+            try {
+                // The copy lets a logger replace itself.
+                const auto own = static_cast<Held *>(context)->shared_from_this();
+                (*own)(static_cast<Level>(line_level), line);
+            } catch (...) {
+            }
+        };
+        const auto held = logger ? std::make_shared<Held>(std::move(logger)) : nullptr;
+        check(forebay_engine_set_log(get(), static_cast<int32_t>(level), held ? callback : nullptr, held.get()));
+        state() = held;
+    }
+
+    std::map<std::string, Counter> counters() const {
+        std::vector<forebay_counter> all(detail::make<size_t>(forebay_engine_counters, get(), nullptr, size_t{0}));
+        detail::make<size_t>(forebay_engine_counters, get(), all.data(), all.size());
+        std::map<std::string, Counter> by_name;
+        for (const forebay_counter &counter : all) by_name[counter.name] = {counter.value, counter.is_gauge};
+        return by_name;
+    }
+
+private:
+    struct Held : Logger, std::enable_shared_from_this<Held> {
+        explicit Held(Logger logger) : Logger(std::move(logger)) {}
+    };
 };
 
 /// Stops the work of the tables that carry it.
@@ -385,6 +449,16 @@ public:
     void acknowledge(int64_t position) { check(forebay_follower_acknowledge(get(), position)); }
 };
 
+/// Finds rows by their primary key.
+class Lookup : public detail::Handle<forebay_lookup, forebay_lookup_free> {
+public:
+    using Handle::Handle;
+    /// Rows come in the keys' order, with their key's place in the int32 column `_KEY_INDEX` last.
+    Stream find(const ArrowArray &keys, const ArrowSchema &schema) {
+        return detail::make<Stream>(forebay_lookup_find, get(), &keys, &schema);
+    }
+};
+
 /// What to read: columns, conditions and a limit. Calls that change it can be chained.
 class Scan : public detail::Handle<forebay_scan, forebay_scan_free> {
 public:
@@ -413,6 +487,10 @@ public:
     Stream read() const { return detail::make<Stream>(forebay_scan_read, get()); }
     Stream read(const std::vector<Bytes> &splits) const {
         return detail::make<Stream>(forebay_scan_read_splits, get(), detail::array(splits).data(), splits.size());
+    }
+    uint64_t count() const { return detail::make<uint64_t>(forebay_scan_count, get()); }
+    Lookup lookup(const Options &options = {}) const {
+        return detail::open<Lookup>(forebay_lookup_open, get(), detail::array(options).data(), options.size());
     }
     Plan plan() const { return detail::take(detail::make<forebay_plan *>(forebay_scan_plan, get())); }
     Follower follow() const { return detail::open<Follower>(forebay_follower_open, get()); }
@@ -541,6 +619,10 @@ public:
     Names remove_orphans(const Options &options = {}) const {
         return detail::names(forebay_table_remove_orphans, get(), detail::array(options).data(), options.size());
     }
+    /// Gives a line for each file that is missing or damaged.
+    Names verify(const Options &options = {}) const {
+        return detail::names(forebay_table_check, get(), detail::array(options).data(), options.size());
+    }
 
     void create_tag(const std::string &name, const Options &options = {}) const {
         named(forebay_tag_create, name, detail::array(options).data(), options.size());
@@ -603,27 +685,12 @@ struct Change {
     Text value;
 };
 
-namespace detail {
-
-/// In C, NULL stands for the default engine, which one that was moved from must not turn into.
-inline const forebay_engine *live(const Engine &engine) {
-    if (!engine.get()) throw Error(Code::invalid, "the engine has been moved from");
-    return engine.get();
-}
-
-}  // namespace detail
-
 /// A warehouse of databases.
 class Catalog : public detail::Handle<forebay_catalog, forebay_catalog_free> {
 public:
     using Handle::Handle;
-    /// On the engine that the process shares.
-    static Catalog open(const Options &options) {
-        return detail::open<Catalog>(forebay_catalog_open, nullptr, detail::array(options).data(), options.size());
-    }
-    static Catalog open(const Options &options, const Engine &engine) {
-        return detail::open<Catalog>(forebay_catalog_open, detail::live(engine), detail::array(options).data(),
-                                     options.size());
+    static Catalog open(const Options &options, const Engine &engine = Engine::shared()) {
+        return detail::open<Catalog>(forebay_catalog_open, engine.get(), detail::array(options).data(), options.size());
     }
 
     void create_database(const std::string &name, bool if_not_exists = false) const {

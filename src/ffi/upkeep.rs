@@ -96,3 +96,22 @@ pub unsafe extern "C" fn forebay_table_remove_orphans(
 ) -> *mut forebay_error {
     guard(|| unsafe { give_names(out, || get(table)?.remove_orphans(&args::options(options, n_options)?)) })
 }
+
+/// Verifies every file that the latest snapshot refers to: that it is there, has its recorded size, and decodes to its
+/// recorded number of rows. Gives a line for each that does not, for the caller to free. A sound table has none.
+///
+/// Options: one of `snapshot`, an id, `tag`, a name, and `all` = `true` for every snapshot and tag of the handle's
+/// branch; `quick` = `true` does not decode data files.
+///
+/// Errors: NOT_FOUND if the snapshot or tag does not exist, or expired meanwhile; CANCELLED.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn forebay_table_check(
+    table: *const forebay_table,
+    options: *const forebay_option,
+    n_options: usize,
+    out: *mut *mut forebay_names,
+) -> *mut forebay_error {
+    guard(|| unsafe {
+        give_names(out, || Ok(get(table)?.check(&args::options(options, n_options)?, &|_, _| {})?.faults))
+    })
+}

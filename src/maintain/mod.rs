@@ -2,6 +2,7 @@
 //! cannot be read, nothing is.
 
 pub mod branches;
+mod check;
 mod expire;
 mod garbage;
 mod orphans;
@@ -10,6 +11,7 @@ pub mod partitions;
 mod rollback;
 pub mod tags;
 
+pub use check::{CheckProgress, Checked, check};
 pub use expire::expire;
 pub use orphans::remove_orphans;
 pub use rollback::rollback;

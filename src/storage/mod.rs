@@ -2,6 +2,7 @@
 
 mod local;
 mod metered;
+mod rehearsal;
 
 use std::io::Write;
 use std::ops::Range;
@@ -10,6 +11,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 pub use local::Local;
 pub use metered::metered;
+pub use rehearsal::Rehearsal;
 
 use crate::error::Result;
 

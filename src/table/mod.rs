@@ -3,6 +3,7 @@
 mod committer;
 mod compact;
 mod follower;
+mod inspect;
 mod kind;
 mod lookup;
 mod rescale;

@@ -94,6 +94,16 @@ TEST_F(Calls, RoutingToTwoWriters) {
     EXPECT_EQ(writers.at(0) + writers.at(1), 1u);
 }
 
+TEST_F(Calls, CountsLookupsAndSystemTables) {
+    const auto table = create();
+    commit(table, R"([[1, "a"], [2, "b"], [3, "c"]])");
+    EXPECT_EQ(table.scan().where("k > 1").count(), 2u);
+    const auto key = arrow::schema({columns->field(0)});
+    auto lookup = table.scan().select({"v"}).lookup({{"max-staleness", "1 s"}});
+    EXPECT_EQ(lines(lookup.find(batch(key, "[[3], [9], [1]]"), exported(key))), (Lines{"c 0", "a 2"}));
+    EXPECT_EQ(lines(catalog.table("default", "t$snapshots").scan().select({"commit_user"}).read()), Lines{"job"});
+}
+
 TEST_F(Calls, Splits) {
     const auto table = create({{"partition", "k"}});
     commit(table, R"([[1, "a"], [2, "b"], [2, "c"]])");
@@ -162,6 +172,7 @@ TEST_F(Calls, Upkeep) {
 
     prepare(table, R"([[3, "2999-01-01"]])");
     EXPECT_EQ(table.remove_orphans({{"older-than", "0 ms"}}).size(), 1u);
+    EXPECT_EQ(table.verify({{"all", "true"}}), Lines{});
     table.rescale(2);
     EXPECT_EQ(rows_of(open()), (Lines{"1 2999-01-01", "2 2999-01-01"}));
     open().truncate();

@@ -10,7 +10,7 @@ constexpr bool move_only = ((std::is_nothrow_move_constructible_v<Types> && std:
                             ...);
 static_assert(move_only<forebay::Engine, forebay::Cancel, forebay::Catalog, forebay::Table, forebay::Scan,
                         forebay::Filter, forebay::Follower, forebay::Writer, forebay::Committer, forebay::Assigner,
-                        forebay::Schema, forebay::Batch, forebay::Stream>);
+                        forebay::Lookup, forebay::Schema, forebay::Batch, forebay::Stream>);
 
 using Ownership = Warehouse;
 
@@ -104,4 +104,35 @@ TEST_F(Ownership, AnotherThreadCancelsAWait) {
     std::thread other([&] { cancel.trigger(); });
     EXPECT_EQ(failure([&] { follower.next(); }), Code::cancelled);
     other.join();
+}
+
+TEST_F(Ownership, ALoggerLivesAsLongAsItsEngine) {
+    create();
+    auto engine = forebay::Engine::create();
+    const auto log = std::make_shared<std::string>();
+    engine.set_log(forebay::Level::info, [log](forebay::Level, std::string_view line) {
+        *log += line;
+        throw std::runtime_error("this must not reach Forebay");
+    });
+    const auto table = forebay::Catalog::open({{"warehouse", directory}}, engine).table("default", "t");
+    auto moved = std::move(engine);
+    commit(table, R"([[1, "a"], [2, "b"]])");
+    EXPECT_NE(log->find("snapshot 1"), std::string::npos) << *log;
+    EXPECT_EQ(moved.counters().at("rows_written").value, 2);
+    EXPECT_TRUE(moved.counters().at("memory_budget_bytes").is_gauge);
+
+    moved = forebay::Engine::create();
+    EXPECT_EQ(log.use_count(), 1);
+    EXPECT_EQ(commit(table, R"([[3, "c"]])"), 2);
+}
+
+TEST_F(Ownership, ALoggerMayTurnItselfOff) {
+    const auto calls = std::make_shared<int>();
+    forebay::Engine::shared().set_log(forebay::Level::debug, [calls](forebay::Level level, std::string_view) {
+        forebay::Engine::shared().set_log(level, nullptr);
+        ++*calls;
+    });
+    commit(create(), R"([[1, "a"]])");
+    EXPECT_GT(*calls, 0);
+    EXPECT_EQ(calls.use_count(), 1);
 }

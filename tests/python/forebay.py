@@ -449,6 +449,9 @@ class Table(Handle):
     def rescale(self, buckets: int, options: Options = None) -> None:
         _call(lib.forebay_table_rescale, self, buckets, c_options(options))
 
+    def check(self, options: Options = None) -> list[str]:
+        return _take_names(lib.forebay_table_check, self, c_options(options))
+
     def remove_orphans(self, options: Options = None) -> list[str]:
         return _take_names(lib.forebay_table_remove_orphans, self, c_options(options))
 
