@@ -35,7 +35,7 @@ lint: test-deps bench-deps
 	$(CXX) -std=c++11 $(WARNINGS) -fsyntax-only -x c++ include/forebay.h
 	$(VENV)/ruff check
 	$(VENV)/ruff format --check
-	$(VENV)/mypy --strict --follow-imports=silent benches
+	$(VENV)/mypy --strict --follow-imports=silent benches tests/python/fakes
 
 bench: library bench-deps
 	$(VENV)/python -m benches $(ARGS)

@@ -15,7 +15,8 @@
  *
  * Threads. Any thread may use any handle, also while another does, except to free it. Each handle's comment says
  * whether calls run side by side or take turns. Calls block until their work is done. A host's callbacks run only
- * on its own threads. A handle inherited across `fork` fails with INVALID in the child, which can open its own.
+ * on its own threads, except the one for credentials. A handle inherited across `fork` fails with INVALID in the child,
+ * which can open its own.
  */
 
 #ifndef FOREBAY_H
@@ -304,6 +305,11 @@ typedef struct forebay_catalog forebay_catalog;
 typedef struct forebay_committer forebay_committer;
 
 /**
+ * Where a credentials callback puts its answer. It is valid only during that call.
+ */
+typedef struct forebay_credentials forebay_credentials;
+
+/**
  * Owns threads, a memory budget and a cache, which all catalogs opened with it share.
  */
 typedef struct forebay_engine forebay_engine;
@@ -383,6 +389,21 @@ typedef struct forebay_bytes {
 } forebay_bytes;
 
 /**
+ * Asked for the credentials of `resource`, which is `oss://BUCKET`, `s3://BUCKET` or `maxcompute://PROJECT`. It
+ * answers with `forebay_credentials_set` and returns true; returns true with no answer to leave the resource to the
+ * environment's variables; or returns false if it failed. It must call nothing else of Forebay's.
+ *
+ * Unlike a batch's release, it may run on one of Forebay's threads, since credentials can expire during a compaction.
+ * Its calls take turns.
+ */
+typedef bool (*forebay_credentials_callback)(void *context, const char *resource, struct forebay_credentials *out);
+
+/**
+ * Lets go of a callback's context.
+ */
+typedef void (*forebay_release_callback)(void *context);
+
+/**
  * A constant. `kind` is a `FOREBAY_VALUE_`, and says which other field is read.
  */
 typedef struct forebay_value {
@@ -456,10 +477,11 @@ struct forebay_error *forebay_stream_error(const struct ArrowArrayStream *stream
 /**
  * Opens a catalog. A NULL engine means one default engine that the process shares.
  *
- * Options: `warehouse`, a directory (required, and made with the first database); `type` = `paimon`;
- * `metastore` = `filesystem`; `table-default.KEY`, an option that new tables start with.
+ * Options: `warehouse`, a directory or a URL of `s3://` or `oss://` (required, and made with the first database);
+ * `type` = `paimon`; `metastore` = `filesystem` or `maxcompute`; `table-default.KEY`, an option that new tables start
+ * with; and `s3.*`, `fs.oss.*`, `maxcompute.*` and `single-writer`, which docs/cloud.md lists.
  *
- * Errors: INVALID without `warehouse`; UNSUPPORTED for another store or metastore.
+ * Errors: INVALID without `warehouse`, an endpoint or credentials; DENIED for wrong credentials; UNSUPPORTED for another store or metastore.
  */
 struct forebay_error *forebay_catalog_open(const struct forebay_engine *engine,
                                            const struct forebay_option *options,
@@ -509,7 +531,8 @@ struct forebay_error *forebay_database_list(const struct forebay_catalog *catalo
  *
  * A field's metadata `paimon.type` gives a type that Arrow cannot spell, such as `VARCHAR(10)`, `TIMESTAMP(4)` or
  * `MULTISET<INT>`, and `paimon.comment` gives a comment. The options `primary-key` = `dt,id`, `partition` = `dt` and
- * `comment` go into the schema, and key columns become NOT NULL. Other options are stored, unknown ones too.
+ * `comment` go into the schema, and key columns become NOT NULL. Other options are stored, unknown ones too, except
+ * those that say how to reach a store, which may be secrets.
  *
  * Errors: EXISTS; NOT_FOUND for the database; INVALID for columns or options that do not go together; UNSUPPORTED for
  * a type or feature that Forebay lacks.
@@ -621,6 +644,29 @@ struct forebay_error *forebay_committer_abort(struct forebay_committer *committe
  * Frees a committer.
  */
 void forebay_committer_free(struct forebay_committer *committer);
+
+/**
+ * Sets the callback that supplies credentials for the buckets and projects that options give none for, or with NULL
+ * removes it. A NULL engine means the default one. Set it before opening what needs it.
+ *
+ * It is asked on a resource's first use, five minutes before what it gave expires, and when the service refuses
+ * that. `release`, which may be NULL, gets `context` on any thread once the callback has been replaced or the engine
+ * and all made from it are gone. If this call fails, or `callback` is NULL, `release` is not called.
+ */
+struct forebay_error *forebay_engine_set_credentials(const struct forebay_engine *engine,
+                                                     forebay_credentials_callback callback,
+                                                     void *context,
+                                                     forebay_release_callback release);
+
+/**
+ * Answers a credentials callback. The strings are copied. `token` is that of temporary credentials, or NULL.
+ * `expires_millis` counts from the epoch, and is 0 if they do not expire.
+ */
+struct forebay_error *forebay_credentials_set(struct forebay_credentials *credentials,
+                                              const char *key_id,
+                                              const char *secret,
+                                              const char *token,
+                                              int64_t expires_millis);
 
 /**
  * The `FOREBAY_ABI_VERSION` of the library that is loaded.
@@ -1132,6 +1178,19 @@ struct forebay_error *forebay_table_open(const struct forebay_catalog *catalog,
                                          const struct forebay_option *options,
                                          size_t n_options,
                                          struct forebay_table **out);
+
+/**
+ * Opens the Paimon table in a directory or at a URL, such as `oss://bucket/warehouse/db.db/orders`, with no catalog.
+ * A NULL engine means the default one. The options are those of `forebay_table_open`, and those of the store as for
+ * `forebay_catalog_open`.
+ *
+ * Errors: as for `forebay_table_open`.
+ */
+struct forebay_error *forebay_table_open_at(const struct forebay_engine *engine,
+                                            const char *location,
+                                            const struct forebay_option *options,
+                                            size_t n_options,
+                                            struct forebay_table **out);
 
 /**
  * Makes a second handle of the table, which carries the token into all scans, streams, followers, writers and

@@ -71,7 +71,7 @@ pub use error::{Code, Error, Result};
 pub use expr::{Filter, Literal, Op};
 pub use maintain::Checked;
 pub use options::{Options, reference as options_reference};
-pub use runtime::{Cancel, Environment, Level, Listener, Log, Reading, Runtime};
+pub use runtime::{Cancel, CredentialSource, Credentials, Environment, Level, Listener, Log, Reading, Runtime};
 pub use storage::{Listed, Rehearsal, Sink, Source, Store};
 pub use table::{Committer, Follower, Lookup, Next, Plan, Scan, Stream, Table};
 pub use write::{Assigner, Writer};

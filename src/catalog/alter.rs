@@ -49,6 +49,12 @@ pub fn apply(old: &Schema, changes: &[Change]) -> Result<Schema> {
                 let same = schema.options.get(key) == value.as_ref();
                 ensure!(!key.trim().is_empty(), Invalid, "an option has no name");
                 ensure!(!fixed || same, Invalid, "option '{key}' cannot be changed");
+                let storable = value.is_none() || !crate::storage::is_connection_option(key);
+                ensure!(
+                    storable,
+                    Invalid,
+                    "option '{key}' belongs to the catalog: whoever reads a table sees its options"
+                );
                 schema.options.remove(key);
                 schema.options.extend(value.clone().map(|value| (key.clone(), value)));
             }

@@ -41,8 +41,8 @@ impl Catalog {
             }
         }
         let warehouse = options.get("warehouse").filter(|warehouse| !warehouse.trim().is_empty());
-        let (store, warehouse) =
-            storage::resolve(warehouse.ok_or_else(|| err!(Invalid, "option 'warehouse' is missing"))?)?;
+        let warehouse = warehouse.ok_or_else(|| err!(Invalid, "option 'warehouse' is missing"))?;
+        let (store, warehouse) = storage::resolve(&runtime, warehouse, options)?;
         Catalog::on_store(runtime, store, warehouse, options)
     }
 
@@ -65,7 +65,7 @@ impl Catalog {
     }
 
     fn has_database(&self, name: &str) -> Result<bool> {
-        Ok(self.store.exists(&self.database_dir(name)?)? || name == DEFAULT_DATABASE)
+        Ok(name == DEFAULT_DATABASE || self.store.has_dir(&self.database_dir(name)?)?)
     }
 
     fn existing_database(&self, name: &str) -> Result<String> {
@@ -150,6 +150,7 @@ impl Catalog {
     ) -> Result<()> {
         let paths = self.new_table_paths(database, name)?;
         let options = self.table_defaults.clone().into_iter().chain(options.clone()).collect();
+        let options = storage::without_connection_options(&options);
         let schema =
             Arc::new(Schema::first(fields_from_arrow(columns.fields())?, options, self.runtime.env.now_millis())?);
         validate::validate(&self.context(paths.clone(), schema.clone(), Options::new())?)?;
@@ -203,6 +204,16 @@ impl Catalog {
         let (paths, missing) = self.branch_paths(database, name, options.get("branch").map(|branch| branch.trim()))?;
         let schema = Schema::latest(&*self.store, &paths)?.ok_or(missing)?;
         Table::new(self.context(paths, Arc::new(schema), options.clone())?, kind)
+    }
+
+    /// Opens the table in a directory or at a URL, with no catalog. `options` also say how to reach its store.
+    pub fn open_table_at(runtime: Arc<Runtime>, location: &str, options: &Options) -> Result<Table> {
+        let (store, root) = storage::resolve(&runtime, location, options)?;
+        let store = storage::metered(store, &runtime.counters);
+        let paths = Paths::new(&root).on_branch(options.get("branch").map_or(MAIN_BRANCH, |branch| branch.trim()))?;
+        let schema = Schema::latest(&*store, &paths)?;
+        let schema = schema.ok_or_else(|| err!(NotFound, "there is no Paimon table at {}", paths.branch_root()))?;
+        Table::new(Context::new(runtime, store, paths, schema.into(), storage::without_connection_options(options))?)
     }
 
     /// Makes one new schema of all the changes, or none.

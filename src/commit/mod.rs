@@ -86,6 +86,7 @@ impl Committer {
     pub fn new(table: Arc<Context>, user: &str) -> Result<Committer> {
         ensure!(!user.is_empty(), Invalid, "the commit user is empty");
         options::refuse_missing_features(&table.options.all, Access::Write)?;
+        table.store.check_exclusive(&table.paths.dir("snapshot"))?;
         Ok(Committer { view: View::new(table.clone()), table, user: user.into(), history: UserHistory::default() })
     }
 

@@ -80,7 +80,11 @@ impl FileScan {
         }
         self.only = both(self.only, indexed);
         let schema = self.table.schema_by_id(self.file.schema_id)?;
-        let known = Known { rows: self.file.rows as usize, legacy_instants: self.table.options.legacy_orc_instants };
+        let known = Known {
+            size: self.file.size as u64,
+            rows: self.file.rows as usize,
+            legacy_instants: self.table.options.legacy_orc_instants,
+        };
         let reader = format::open(&self.table.runtime, &*self.table.store, &self.path, known)?;
         let groups = reader.groups();
         let rows = groups.iter().fold(0usize, |sum, rows| sum.saturating_add(*rows));

@@ -16,10 +16,11 @@ handle!(forebay_catalog, Catalog, "catalog");
 
 /// Opens a catalog. A NULL engine means one default engine that the process shares.
 ///
-/// Options: `warehouse`, a directory (required, and made with the first database); `type` = `paimon`;
-/// `metastore` = `filesystem`; `table-default.KEY`, an option that new tables start with.
+/// Options: `warehouse`, a directory or a URL of `s3://` or `oss://` (required, and made with the first database);
+/// `type` = `paimon`; `metastore` = `filesystem` or `maxcompute`; `table-default.KEY`, an option that new tables start
+/// with; and `s3.*`, `fs.oss.*`, `maxcompute.*` and `single-writer`, which docs/cloud.md lists.
 ///
-/// Errors: INVALID without `warehouse`; UNSUPPORTED for another store or metastore.
+/// Errors: INVALID without `warehouse`, an endpoint or credentials; DENIED for wrong credentials; UNSUPPORTED for another store or metastore.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn forebay_catalog_open(
     engine: *const forebay_engine,
@@ -88,7 +89,8 @@ pub unsafe extern "C" fn forebay_database_list(
 ///
 /// A field's metadata `paimon.type` gives a type that Arrow cannot spell, such as `VARCHAR(10)`, `TIMESTAMP(4)` or
 /// `MULTISET<INT>`, and `paimon.comment` gives a comment. The options `primary-key` = `dt,id`, `partition` = `dt` and
-/// `comment` go into the schema, and key columns become NOT NULL. Other options are stored, unknown ones too.
+/// `comment` go into the schema, and key columns become NOT NULL. Other options are stored, unknown ones too, except
+/// those that say how to reach a store, which may be secrets.
 ///
 /// Errors: EXISTS; NOT_FOUND for the database; INVALID for columns or options that do not go together; UNSUPPORTED for
 /// a type or feature that Forebay lacks.

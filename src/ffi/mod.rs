@@ -13,6 +13,7 @@ mod arrow_out;
 mod call;
 mod catalog;
 mod committer;
+mod credentials;
 mod engine;
 mod error;
 mod filter;

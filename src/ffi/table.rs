@@ -6,11 +6,11 @@ use super::args::{self, Out, forebay_option, set_optional, text};
 use super::arrow_in::ArrowSchema;
 use super::arrow_out::export_schema;
 use super::catalog::forebay_catalog;
-use super::engine::forebay_cancel;
+use super::engine::{engine_or_default, forebay_cancel, forebay_engine};
 use super::error::{forebay_error, guard};
 use super::handle::{Handle, Owned, free, get, handle};
 use super::results::{forebay_buffer, give_buffer};
-use crate::Table;
+use crate::{Catalog, Table};
 
 /// A table, with the columns and options that it had when it was opened. Calls on it run side by side.
 pub struct forebay_table(Owned<Table>);
@@ -38,6 +38,27 @@ pub unsafe extern "C" fn forebay_table_open(
                 text(name, "name")?,
                 &args::options(options, n_options)?,
             )
+        })
+    })
+}
+
+/// Opens the Paimon table in a directory or at a URL, such as `oss://bucket/warehouse/db.db/orders`, with no catalog.
+/// A NULL engine means the default one. The options are those of `forebay_table_open`, and those of the store as for
+/// `forebay_catalog_open`.
+///
+/// Errors: as for `forebay_table_open`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn forebay_table_open_at(
+    engine: *const forebay_engine,
+    location: *const c_char,
+    options: *const forebay_option,
+    n_options: usize,
+    out: *mut *mut forebay_table,
+) -> *mut forebay_error {
+    guard(|| unsafe {
+        Handle::create(out, || {
+            let (location, options) = (text(location, "location")?, args::options(options, n_options)?);
+            Catalog::open_table_at(engine_or_default(engine)?, location, &options)
         })
     })
 }

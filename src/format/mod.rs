@@ -54,6 +54,7 @@ pub trait FileReader: Send + Sync {
 
 /// What a table's file does not say of itself.
 pub struct Known {
+    pub size: u64,
     pub rows: usize,
     /// Whether the instants of an ORC file were shifted as if they were clock times.
     pub legacy_instants: bool,
@@ -61,7 +62,7 @@ pub struct Known {
 
 /// Opens a file that never changes, by the format that its extension names.
 pub fn open(runtime: &Runtime, store: &dyn Store, path: &str, known: Known) -> Result<Arc<dyn FileReader>> {
-    let source = || open_source(store, path);
+    let source = || open_source(store, path, known.size);
     Ok(match path.rsplit('.').next().unwrap_or_default() {
         "parquet" => Arc::new(parquet::Reader::open(source()?, Some((&runtime.cache, store.cache_key(path)?)))?),
         "orc" => Arc::new(orc::Reader::open(source()?, known.legacy_instants)?),
@@ -70,8 +71,8 @@ pub fn open(runtime: &Runtime, store: &dyn Store, path: &str, known: Known) -> R
     })
 }
 
-fn open_source(store: &dyn Store, path: &str) -> Result<Arc<dyn Source>> {
-    let file = store.open(path)?;
+fn open_source(store: &dyn Store, path: &str, size: u64) -> Result<Arc<dyn Source>> {
+    let file = store.open_immutable(path, size)?;
     Ok(if file.size() <= SMALL_FILE { Arc::new(file.read(0..file.size())?) } else { file })
 }
 

@@ -25,9 +25,7 @@ pub fn remove_orphans(table: &Context, age: Duration, dry_run: bool) -> Result<V
     }
     let external = table.options.all.get("data-file.external-paths").map_or("", String::as_str);
     let external = external.split(',').map(str::trim).filter(|location| !location.is_empty());
-    for root in
-        external.map(|location| storage::resolve(location).map(|found| found.1)).chain([Ok(table.paths.root.clone())])
-    {
+    for root in external.map(storage::path_of).chain([Ok(table.paths.root.clone())]) {
         let (root, below) = (root?, table.options.data_directory.as_ref());
         search.data(&below.map_or(root.clone(), |below| format!("{root}/{below}")), &table.schema.partition_keys)?;
     }

@@ -114,7 +114,7 @@ impl Context {
 
     /// The path in `store` of a URL outside the table.
     pub fn external_path(&self, url: &str) -> Result<String> {
-        Ok(crate::storage::resolve(url)?.1)
+        crate::storage::path_of(url)
     }
 
     pub fn file_path(&self, bucket: &BucketId, file: &DataFile) -> Result<String> {

@@ -40,7 +40,8 @@ pub fn locate<'a>(files: impl IntoIterator<Item = &'a IndexFile>) -> BTreeMap<St
 impl VectorLocation {
     pub fn read(&self, table: &Context) -> Result<RoaringTreemap> {
         let path = self.file.path(table)?;
-        let (source, start) = (table.store.open(&path)?, u64::from(self.range.offset as u32));
+        let (source, start) =
+            (table.store.open_immutable(&path, self.file.size as u64)?, u64::from(self.range.offset as u32));
         // A 32-bit vector's length leaves out the 8 bytes around it, and a 64-bit one's does not.
         let end = source.size().min(start + u64::from(self.range.length as u32) + 8);
         source.read(start..end).and_then(|bytes| decode(&bytes)).map_err(|error| error.in_file(&path))

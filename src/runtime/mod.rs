@@ -5,6 +5,7 @@ mod budget;
 mod cache;
 mod counters;
 mod log;
+mod network;
 mod prefetch;
 
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -16,6 +17,7 @@ pub use budget::{Budget, Reservation};
 pub use cache::Cache;
 pub use counters::{Counter, Counters, Reading};
 pub use log::{Level, Listener, Log};
+pub use network::{Ahead, CredentialSource, Credentials, Network};
 pub use prefetch::{Lane, Prefetch};
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
@@ -60,6 +62,7 @@ pub struct Runtime {
     pub(crate) env: Arc<dyn Environment>,
     pub(crate) counters: Counters,
     pub log: Arc<Log>,
+    pub(crate) network: Network,
     foreground: ThreadPool,
     background: OnceLock<Result<Arc<background::Queue>>>,
 }
@@ -82,10 +85,27 @@ impl Runtime {
         ensure!(memory >= MIN_MEMORY, Invalid, "option 'memory' must be at least 1 mb");
         let budget = Budget::new(memory);
         let cache = Cache::new(budget.for_cache());
+        let network = Network::new(threads, budget.for_task(1));
         let foreground = new_pool("forebay", threads)?;
         let (counters, log) = (Counters::default(), Arc::default());
         counters.set(Counter::MemoryBudget, memory);
-        Ok(Arc::new(Runtime { threads, budget, cache, env, counters, log, foreground, background: OnceLock::new() }))
+        Ok(Arc::new(Runtime {
+            threads,
+            budget,
+            cache,
+            env,
+            counters,
+            log,
+            network,
+            foreground,
+            background: OnceLock::new(),
+        }))
+    }
+
+    /// Sets what supplies the credentials that options do not.
+    pub fn set_credentials(&self, source: Option<CredentialSource>) {
+        // The old one is released outside the lock.
+        let _old = std::mem::replace(&mut *self.network.credentials.write(), source);
     }
 
     pub fn counters(&self) -> Vec<Reading> {

@@ -29,6 +29,12 @@ impl<T> Metered<T> {
         self.counters.add(Counter::BytesWritten, bytes.len());
     }
 
+    fn opened(&self, source: Result<Arc<dyn Source>>) -> Result<Arc<dyn Source>> {
+        let source = self.request(source)?;
+        self.counters.add(Counter::FilesRead, 1);
+        Ok(Arc::new(self.over(source)))
+    }
+
     fn over<U>(&self, inner: U) -> Metered<U> {
         Metered { inner, counters: self.counters.clone() }
     }
@@ -51,9 +57,19 @@ impl Store for Metered<Arc<dyn Store>> {
     }
 
     fn open(&self, path: &str) -> Result<Arc<dyn Source>> {
-        let source = self.request(self.inner.open(path))?;
-        self.counters.add(Counter::FilesRead, 1);
-        Ok(Arc::new(self.over(source)))
+        self.opened(self.inner.open(path))
+    }
+
+    fn open_immutable(&self, path: &str, size: u64) -> Result<Arc<dyn Source>> {
+        self.opened(self.inner.open_immutable(path, size))
+    }
+
+    fn has_dir(&self, dir: &str) -> Result<bool> {
+        self.request(self.inner.has_dir(dir))
+    }
+
+    fn check_exclusive(&self, dir: &str) -> Result<()> {
+        self.inner.check_exclusive(dir)
     }
 
     fn exists(&self, path: &str) -> Result<bool> {
@@ -114,6 +130,10 @@ impl Store for Metered<Arc<dyn Store>> {
 impl Source for Metered<Arc<dyn Source>> {
     fn size(&self) -> u64 {
         self.inner.size()
+    }
+
+    fn expect(&self, ranges: &[Range<u64>]) {
+        self.inner.expect(ranges);
     }
 
     fn read(&self, range: Range<u64>) -> Result<Bytes> {

@@ -1,8 +1,15 @@
 //! Where bytes live. All I/O goes through [`Store`], whose calls block.
 
+mod blocks;
+pub mod http;
+pub mod keys;
 mod local;
+mod location;
 mod metered;
+mod object;
 mod rehearsal;
+mod router;
+mod settings;
 
 use std::io::Write;
 use std::ops::Range;
@@ -10,12 +17,16 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 pub use local::Local;
+pub use location::path_of;
 pub use metered::metered;
 pub use rehearsal::Rehearsal;
+pub use settings::{is_connection_option, without_connection_options};
 
 use crate::error::Result;
+use crate::options::Options;
+use crate::runtime::Runtime;
 
-/// Paths are absolute, with `/` between their parts. Parent directories come into being as needed.
+/// Paths are absolute or URLs, with `/` between their parts. Parent directories come into being as needed.
 pub trait Store: Send + Sync {
     fn get(&self, path: &str) -> Result<Bytes>;
     fn open(&self, path: &str) -> Result<Arc<dyn Source>>;
@@ -36,6 +47,21 @@ pub trait Store: Send + Sync {
     fn rename_dir(&self, from: &str, to: &str) -> Result<()>;
     /// Deletes `dir` with all that is in it.
     fn delete_dir(&self, dir: &str) -> Result<()>;
+
+    /// [`Store::open`] for a file that never changes and whose size is known, which spares a distant store a request.
+    /// If the file is missing, it may be the first read that fails.
+    fn open_immutable(&self, path: &str, _size: u64) -> Result<Arc<dyn Source>> {
+        self.open(path)
+    }
+
+    fn has_dir(&self, dir: &str) -> Result<bool> {
+        self.exists(dir)
+    }
+
+    /// Fails if [`Store::put_if_absent`] would, because two writers could both succeed in `dir`.
+    fn check_exclusive(&self, _dir: &str) -> Result<()> {
+        Ok(())
+    }
 
     /// Deletes `dir` only if nothing is in it. A store without directories has none to delete.
     fn delete_empty_dir(&self, _dir: &str) -> Result<()> {
@@ -61,6 +87,8 @@ pub trait Source: Send + Sync {
     fn size(&self) -> u64;
     /// The range must lie within the file.
     fn read(&self, range: Range<u64>) -> Result<Bytes>;
+    /// A hint that each of these ranges will soon be read from its start. A distant store begins to fetch them.
+    fn expect(&self, _ranges: &[Range<u64>]) {}
 }
 
 impl Source for Bytes {
@@ -91,13 +119,10 @@ pub struct Listed {
     pub modified_millis: i64,
 }
 
-/// The store that a directory or URL lies on, and its path there.
-pub fn resolve(location: &str) -> Result<(Arc<dyn Store>, String)> {
-    let local = location.split_once(':').filter(|(scheme, _)| scheme.eq_ignore_ascii_case("file"));
-    let path = local.map_or(location, |(_, path)| path.strip_prefix("//").unwrap_or(path));
-    if let Some((scheme, _)) = path.split_once("://") {
-        return Err(err!(Unsupported, "Forebay has no store for '{scheme}://'"));
-    }
-    let absolute = std::path::absolute(path).map_err(|error| err!(Invalid, "'{location}' is no path: {error}"))?;
-    Ok((Arc::new(Local), absolute.to_string_lossy().trim_end_matches('/').into()))
+/// The path of a directory or URL, and a store that reaches it and any other path that `options` give access to.
+/// It makes no request.
+pub fn resolve(runtime: &Arc<Runtime>, location: &str, options: &Options) -> Result<(Arc<dyn Store>, String)> {
+    let (router, path) = (router::Router::new(runtime, options), path_of(location)?);
+    router.with(&format!("{path}/"), |_| Ok(()))?;
+    Ok((Arc::new(router), path))
 }

@@ -290,6 +290,22 @@ class Engine(Handle):
         _call(lib.forebay_engine_set_log, self, level, callback, None)
         self._callback = callback
 
+    def set_credentials(self, source: Callable[[str], tuple[str, str, str | None, int] | None]) -> None:
+        """`source` gives a resource's id, secret, token and expiry. The engine must be kept while it is needed."""
+
+        def answer(_: Any, resource: Any, out: Any) -> bool:
+            try:
+                credentials = source(ffi.string(resource).decode())
+            except OSError:
+                return False
+            if credentials:
+                _call(lib.forebay_credentials_set, out, *credentials)
+            return True
+
+        callback = ffi.callback("forebay_credentials_callback", answer)
+        _call(lib.forebay_engine_set_credentials, self, callback, None, None)
+        self._credentials = callback
+
     def counters(self) -> dict[str, int]:
         count = new("size_t *")
         _call(lib.forebay_engine_counters, self, None, 0, count)
@@ -375,6 +391,10 @@ class Catalog(Handle):
 
 class Table(Handle):
     kind = "table"
+
+    @classmethod
+    def open_at(cls, location: str | Path, options: Options = None, engine: Engine | None = None) -> Table:
+        return cls._open(lib.forebay_table_open_at, engine, str(location), c_options(options))
 
     def with_cancel(self, cancel: Cancel) -> Table:
         return Table._open(lib.forebay_table_with_cancel, self, cancel)

@@ -34,7 +34,7 @@ def fallible_functions():
     return {
         name: [re.findall(r"^\s*(.*?)\s*(\w+)$", re.sub(r"\b(const|struct) ", "", p))[0] for p in parameters.split(",")]
         for name, parameters in declared
-        if name != "forebay_stream_error"
+        if name not in ("forebay_stream_error", "forebay_credentials_set")
     }
 
 
@@ -61,7 +61,7 @@ class Arguments:
             return given[kind]
         if kind.endswith("*"):
             return forebay.new(re.sub(r"^Arrow", "struct Arrow", kind[:-1]) + "[2]")
-        return 0
+        return ffi.NULL if kind.endswith("_callback") else 0
 
 
 def test_null_for_a_required_pointer_is_invalid(table, ours):

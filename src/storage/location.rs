@@ -1,0 +1,42 @@
+//! Locations. A path on local disk starts with a slash, and any other is a URL such as `oss://bucket/dir`.
+
+use crate::error::Result;
+
+const SCHEMES: [&str; 3] = ["oss", "s3", "s3a"];
+
+/// The path that stores know a directory or URL by.
+pub fn path_of(location: &str) -> Result<String> {
+    let local = location.split_once(':').filter(|(scheme, _)| scheme.eq_ignore_ascii_case("file"));
+    let path = local.map_or(location, |(_, path)| path.strip_prefix("//").unwrap_or(path));
+    let Some((scheme, rest)) = path.split_once("://") else {
+        let absolute = std::path::absolute(path).map_err(|error| err!(Invalid, "'{location}' is no path: {error}"))?;
+        return Ok(absolute.to_string_lossy().trim_end_matches('/').into());
+    };
+    let scheme = scheme.trim_start().to_ascii_lowercase();
+    ensure!(SCHEMES.contains(&&*scheme), Unsupported, "Forebay has no store for '{scheme}://'");
+    let host = rest.split('/').next().unwrap_or_default();
+    // The message leaves the URL out, since what comes before a bucket's name may be a secret.
+    ensure!(
+        !host.is_empty() && host.chars().all(|c| c.is_ascii_alphanumeric() || ".-_".contains(c)),
+        Invalid,
+        "a URL of '{scheme}://' must go on with a bucket's name; the endpoint and the credentials belong in options"
+    );
+    Ok(format!("{scheme}://{}", Vec::from_iter(rest.split('/').filter(|part| !part.is_empty())).join("/")))
+}
+
+/// Whether each request for this path costs a round trip.
+pub fn is_remote(path: &str) -> bool {
+    !path.starts_with('/')
+}
+
+/// A remote path's scheme, its host and its key.
+pub(super) fn parts(path: &str) -> (&str, &str, &str) {
+    let (scheme, rest) = path.split_once("://").unwrap_or(("", path));
+    let (host, key) = rest.split_once('/').unwrap_or((rest, ""));
+    (scheme, host, key)
+}
+
+/// The bucket of an OSS host, whose names have no dots, and the endpoint that may follow it.
+pub fn oss_host(host: &str) -> (&str, Option<&str>) {
+    host.split_once('.').map_or((host, None), |(bucket, endpoint)| (bucket, Some(endpoint)))
+}
