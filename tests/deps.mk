@@ -12,7 +12,10 @@ JAVA_PEERS := $(PAIMON_VERSIONS:%=target/peer-%/.compiled)
 JAVA_PEER_SOURCES := $(wildcard tests/java/src/forebay/peer/*.java)
 
 .PHONY: test-deps
-test-deps: target/venv/.installed $(JAVA_PEERS)
+test-deps: target/venv/.installed $(JAVA_PEERS) $(if $(shell command -v minio),,target/minio/bin/minio)
+
+target/minio/bin/minio:
+	micromamba create --quiet --yes --prefix $(abspath target/minio) --channel conda-forge minio-server=2025.01.20
 
 target/venv/.installed: tests/requirements.txt
 	$(PYTHON) -m venv target/venv

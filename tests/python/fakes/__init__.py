@@ -1,0 +1,1 @@
+"""Servers on loopback that stand in for the cloud. They need only Python's standard library, and MinIO its program."""
