@@ -1182,7 +1182,7 @@ struct forebay_error *forebay_table_open(const struct forebay_catalog *catalog,
 /**
  * Opens the Paimon table in a directory or at a URL, such as `oss://bucket/warehouse/db.db/orders`, with no catalog.
  * A NULL engine means the default one. The options are those of `forebay_table_open`, and those of the store as for
- * `forebay_catalog_open`.
+ * `forebay_catalog_open`. The location may end in `$branch_NAME` or a system table's suffix, as a name may.
  *
  * Errors: as for `forebay_table_open`.
  */

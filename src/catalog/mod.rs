@@ -196,29 +196,33 @@ impl Catalog {
 
     /// `options` override the table's own for this handle, and are not stored.
     pub fn open_table(&self, database: &str, name: &str, options: &Options) -> Result<Table> {
-        let system = name.rfind('$').filter(|at| !name[*at..].starts_with(BRANCH_INFIX));
-        let (name, kind) = match system {
-            Some(at) => (&name[..at], Kind::named(&name[at + 1..])?),
-            None => (name, Kind::Stored),
-        };
-        let (paths, missing) = self.branch_paths(database, name, options.get("branch").map(|branch| branch.trim()))?;
-        let schema = Schema::latest(&*self.store, &paths)?.ok_or(missing)?;
-        Table::new(self.context(paths, Arc::new(schema), options.clone())?, kind)
+        self.open_in(&self.database_dir(database)?, &format!("{database}."), name, options)
     }
 
     /// Opens the table in a directory or at a URL, with no catalog. `options` also say how to reach its store.
     pub fn open_table_at(runtime: Arc<Runtime>, location: &str, options: &Options) -> Result<Table> {
         let (store, root) = storage::resolve(&runtime, location, options)?;
+        let (dir, name) = root.rsplit_once('/').unwrap_or_default();
         let store = storage::metered(store, &runtime.counters);
-        let paths = Paths::new(&root).on_branch(options.get("branch").map_or(MAIN_BRANCH, |branch| branch.trim()))?;
-        let schema = Schema::latest(&*store, &paths)?;
-        let schema = schema.ok_or_else(|| err!(NotFound, "there is no Paimon table at {}", paths.branch_root()))?;
-        Table::new(Context::new(runtime, store, paths, schema.into(), storage::without_connection_options(options))?)
+        let catalog = Catalog { runtime, store, warehouse: dir.into(), table_defaults: Options::new() };
+        catalog.open_in(dir, &format!("{dir}/"), name, options)
+    }
+
+    /// Messages put `prefix` before the table's name.
+    fn open_in(&self, dir: &str, prefix: &str, name: &str, options: &Options) -> Result<Table> {
+        let system = name.rfind('$').filter(|at| !name[*at..].starts_with(BRANCH_INFIX));
+        let (name, kind) = match system {
+            Some(at) => (&name[..at], Kind::named(&name[at + 1..])?),
+            None => (name, Kind::Stored),
+        };
+        let (paths, missing) = branch_paths(dir, prefix, name, options.get("branch").map(|branch| branch.trim()))?;
+        let schema = Schema::latest(&*self.store, &paths)?.ok_or(missing)?;
+        Table::new(self.context(paths, Arc::new(schema), storage::without_connection_options(options))?, kind)
     }
 
     /// Makes one new schema of all the changes, or none.
     pub fn alter_table(&self, database: &str, name: &str, changes: &[Change]) -> Result<()> {
-        let (paths, missing) = self.branch_paths(database, name, None)?;
+        let (paths, missing) = branch_paths(&self.database_dir(database)?, &format!("{database}."), name, None)?;
         let updated = Schema::update(&*self.store, &paths, self.runtime.env.now_millis(), |old| {
             let new = alter::apply(old, changes)?;
             let table = self.context(paths.clone(), Arc::new(new.clone()), Options::new())?;
@@ -227,19 +231,20 @@ impl Catalog {
         updated?.map(drop).ok_or(missing)
     }
 
-    /// The place of the branch that a table's name or an option selects, and the error if there is nothing there.
-    fn branch_paths(&self, database: &str, name: &str, option: Option<&str>) -> Result<(Paths, Error)> {
-        let (name, suffix) = name.split_once(BRANCH_INFIX).map_or((name, None), |(name, branch)| (name, Some(branch)));
-        let branch = suffix.or(option).unwrap_or(MAIN_BRANCH);
-        ensure!(option.is_none_or(|other| other == branch), Invalid, "option 'branch' is not the name's '{branch}'");
-        let missing = match branch {
-            MAIN_BRANCH => err!(NotFound, "table '{database}.{name}' does not exist"),
-            _ => err!(NotFound, "table '{database}.{name}' has no branch '{branch}'"),
-        };
-        Ok((self.table_paths(database, name)?.on_branch(branch)?, missing))
-    }
-
     fn context(&self, paths: Paths, schema: Arc<Schema>, options: Options) -> Result<Context> {
         Context::new(self.runtime.clone(), self.store.clone(), paths, schema, options)
     }
+}
+
+/// The place of the branch that a table's name or an option selects, and the error if there is nothing there.
+fn branch_paths(dir: &str, prefix: &str, name: &str, option: Option<&str>) -> Result<(Paths, Error)> {
+    let (name, suffix) = name.split_once(BRANCH_INFIX).map_or((name, None), |(name, branch)| (name, Some(branch)));
+    let branch = suffix.or(option).unwrap_or(MAIN_BRANCH);
+    ensure!(option.is_none_or(|other| other == branch), Invalid, "option 'branch' is not the name's '{branch}'");
+    let missing = match branch {
+        MAIN_BRANCH => err!(NotFound, "table '{prefix}{name}' does not exist"),
+        _ => err!(NotFound, "table '{prefix}{name}' has no branch '{branch}'"),
+    };
+    check_name("table", name)?;
+    Ok((Paths::new(&format!("{dir}/{name}")).on_branch(branch)?, missing))
 }

@@ -44,7 +44,7 @@ pub unsafe extern "C" fn forebay_table_open(
 
 /// Opens the Paimon table in a directory or at a URL, such as `oss://bucket/warehouse/db.db/orders`, with no catalog.
 /// A NULL engine means the default one. The options are those of `forebay_table_open`, and those of the store as for
-/// `forebay_catalog_open`.
+/// `forebay_catalog_open`. The location may end in `$branch_NAME` or a system table's suffix, as a name may.
 ///
 /// Errors: as for `forebay_table_open`.
 #[unsafe(no_mangle)]
