@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from numpy.random import Generator
 
 from .cache import cached
-from .model import BATCH_ROWS, KEY_QUERIES, Input, Workload
+from .model import BATCH_ROWS, KEY_QUERIES, LOOKUP_SHARE, Input, Step, Workload
 
 SEED = 20240108
 DAYS = pa.array(["20240108", "20240109", "20240110", "20240111"])
@@ -131,4 +131,5 @@ def query_keys(workload: Workload) -> list[int]:
     """Values of the table's one key column, all of which are in the table."""
     (key,) = workload.table.key
     column = rows(workload.input)[key]
-    return list(column.take(np.random.default_rng(SEED).integers(0, len(column), KEY_QUERIES)).to_pylist())
+    count = KEY_QUERIES if workload.timed is Step.KEY_QUERY else round(len(column) * LOOKUP_SHARE)
+    return list(column.take(np.random.default_rng(SEED).integers(0, len(column), count)).to_pylist())

@@ -11,14 +11,14 @@ import pyarrow.compute as pc
 from . import data
 from .cache import cached
 from .checksum import Digest, digest
-from .model import Step, Table, Workload
+from .model import Table, Workload
 
 INSERT, UPDATE_BEFORE, UPDATE_AFTER = 0, 1, 2
 
 
 def contents(workload: Workload) -> Digest:
     """The rows that the workload's reads return, or else the rows that it leaves in the table."""
-    queries = workload.timed is Step.KEY_QUERY
+    queries = workload.timed if workload.timed.takes_keys else None
 
     def batches() -> Iterator[pa.RecordBatch]:
         rows = _merge(data.rows(workload.input), workload.table)

@@ -6,6 +6,7 @@ from enum import Enum
 BATCH_ROWS = 8192
 CORES = 2
 KEY_QUERIES = 50
+LOOKUP_SHARE = 0.2
 MIN_CHECKPOINT_ROWS = 100
 
 # Every workload keeps one table, under this name, in a warehouse of its own.
@@ -18,6 +19,11 @@ class Step(Enum):
     COMPACT = "compact"
     SCAN = "scan"
     KEY_QUERY = "key-query"  # KEY_QUERIES scans, each planned anew with `key = constant`.
+    KEY_LOOKUP = "key-lookup"  # As many keys as LOOKUP_SHARE of the input's rows, in batches, from a cold cache.
+
+    @property
+    def takes_keys(self) -> bool:
+        return self in (Step.KEY_QUERY, Step.KEY_LOOKUP)
 
 
 @dataclass(frozen=True)

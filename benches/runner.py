@@ -40,7 +40,7 @@ class Result:
 def measure(kind: type[Engine], workload: Workload, settings: Settings, witness: type[Engine] | None) -> Result:
     """A `witness` must also get the right rows from a table that the engine has changed."""
     start = _given_warehouse(workload, settings.scratch) if workload.given else None
-    keys = data.query_keys(workload) if workload.timed is Step.KEY_QUERY else None
+    keys = data.query_keys(workload) if workload.timed.takes_keys else None
     with closing(kind(workload)) as engine:
 
         def run(check: bool) -> tuple[Timing, int]:
@@ -76,7 +76,7 @@ def _perform(engine: Engine, step: Step, warehouse: Path, keys: list[int] | None
             return engine.write(warehouse)
         case Step.COMPACT:
             return engine.compact(warehouse)
-        case Step.SCAN | Step.KEY_QUERY:
+        case Step.SCAN | Step.KEY_QUERY | Step.KEY_LOOKUP:
             return engine.read(warehouse, keys)
 
 

@@ -46,5 +46,6 @@ EXTRA = (
     Workload("aggregation-scan", AGGREGATION, RUNS, SCAN, goal=1, given=(WRITE,)),
     Workload("deletion-vector-write", DELETION_VECTORS, STREAM, WRITE, goal=1),
     Workload("deletion-vector-scan", DELETION_VECTORS, STREAM, SCAN, goal=1, given=(WRITE,)),
+    Workload("key-lookup", UPSERT, RUNS, Step.KEY_LOOKUP, goal=1, given=(WRITE,)),
     Workload("orc-scan", ORC, RUNS, SCAN, goal=1, given=(WRITE,)),
 )

@@ -46,7 +46,7 @@ class Engine(ABC):
 
     @abstractmethod
     def read(self, warehouse: Path, keys: list[int] | None) -> Timing:
-        """One scan for each key, or one scan of the whole table."""
+        """A scan or a lookup of each key, or one scan of the whole table."""
 
     @abstractmethod
     def digest(self, warehouse: Path, keys: list[int] | None) -> Digest:

@@ -11,7 +11,7 @@ from tests.python.forebay import ffi, lib
 
 from .. import data
 from ..checksum import Digest, digest
-from ..model import DATABASE, TABLE
+from ..model import DATABASE, TABLE, Step
 from .base import Engine, Timing, timed
 
 COMMIT_USER = "bench"
@@ -58,11 +58,13 @@ class Forebay(Engine):
 
     def read(self, warehouse: Path, keys: list[int] | None) -> Timing:
         with _catalog(warehouse) as catalog:
-            return timed(lambda: sum(map(_drain, self._streams(catalog, keys))))
+            streams = self._streams(catalog, keys)
+            return timed(lambda: sum(map(_drain, streams)))
 
     def digest(self, warehouse: Path, keys: list[int] | None) -> Digest:
+        columns = data.schema(self.workload.input).names
         with _catalog(warehouse) as catalog:
-            return digest(batch for stream in self._streams(catalog, keys) for batch in stream)
+            return digest(batch.select(columns) for stream in self._streams(catalog, keys) for batch in stream)
 
     def changelog_digest(self, warehouse: Path) -> Digest:
         def changes(follower: forebay.Follower) -> Iterator[pa.RecordBatch]:
@@ -82,11 +84,24 @@ class Forebay(Engine):
         pass
 
     def _streams(self, catalog: forebay.Catalog, keys: list[int] | None) -> Iterator[forebay.Stream]:
+        """The work is done as the streams are taken."""
+        if self.workload.timed is Step.KEY_LOOKUP:
+            return _lookups(catalog, data.batches(pa.table({self.workload.table.key[0]: keys})))
+        return self._scans(catalog, keys)
+
+    def _scans(self, catalog: forebay.Catalog, keys: list[int] | None) -> Iterator[forebay.Stream]:
         conditions = [None] if keys is None else [f"{self.workload.table.key[0]} = {key}" for key in keys]
         with catalog.table(DATABASE, TABLE) as table:
             for condition in conditions:
                 with table.scan() as scan, closing((scan.where(condition) if condition else scan).read()) as stream:
                     yield stream
+
+
+def _lookups(catalog: forebay.Catalog, batches: list[pa.RecordBatch]) -> Iterator[forebay.Stream]:
+    with catalog.table(DATABASE, TABLE) as table, table.scan() as scan, scan.lookup() as lookup:
+        for batch in batches:
+            with closing(lookup.find(batch)) as stream:
+                yield stream
 
 
 @contextmanager

@@ -12,7 +12,7 @@ import pyarrow.csv
 from .. import data, routing
 from ..cache import TARGET
 from ..checksum import Digest
-from ..model import DATABASE, TABLE, Workload
+from ..model import DATABASE, TABLE, Step, Workload
 from .base import Engine, Timing
 
 # The throughput collector: on two cores it beats the default one.
@@ -81,6 +81,7 @@ class Java(Engine):
             "warehouse": str(warehouse),
             "database": DATABASE,
             "table": TABLE,
+            "lookup": self.workload.timed is Step.KEY_LOOKUP,
             "threads": self.workload.peer_threads,
         }
         print(json.dumps(request | arguments), file=self._jvm.stdin, flush=True)

@@ -29,6 +29,8 @@ class Rust(Engine):
 
     @staticmethod
     def lacks(workload: Workload) -> str | None:
+        if workload.timed is Step.KEY_LOOKUP:
+            return "it has no key lookup"
         # A table with one checkpoint in it has nothing to compact.
         compacts = workload.timed is Step.WRITE and workload.table.compacts_on_write and workload.input.checkpoints > 1
         return "it has no compaction" if compacts or workload.timed is Step.COMPACT else None

@@ -62,15 +62,19 @@ public final class Bench {
                         return null;
                     });
                 case "read":
-                    return timed(() -> Reads.count(Reads.plan(warehouse.table(), request.keys), threads));
+                    return timed(() -> Reads.count(plan(warehouse, request), threads));
                 case "digest":
-                    return digest(Reads.plan(warehouse.table(), request.keys), warehouse, false);
+                    return digest(plan(warehouse, request), warehouse, false);
                 case "changelog-digest":
                     return digest(Reads.planChangelog(warehouse.table()), warehouse, true);
                 default:
                     throw new IllegalArgumentException("unknown command " + request.command);
             }
         }
+    }
+
+    private static List<Reads.Piece> plan(Warehouse warehouse, Request request) throws Exception {
+        return request.lookup ? Lookups.plan(warehouse, request.keys) : Reads.plan(warehouse.table(), request.keys);
     }
 
     private static Map<String, Object> timed(Callable<Long> work) throws Exception {

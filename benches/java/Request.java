@@ -8,6 +8,9 @@ public final class Request {
     public String warehouse;
     public String database;
     public String table;
+    /** Whether keys are looked up, not scanned for. */
+    public boolean lookup;
+
     public int threads;
 
     /** For create: each column's name and SQL type, in order. */

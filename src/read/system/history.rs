@@ -17,7 +17,7 @@ pub const SNAPSHOTS: SystemTable = SystemTable {
         commit_identifier BIGINT NOT NULL, commit_kind STRING NOT NULL, commit_time TIMESTAMP(3) NOT NULL,
         base_manifest_list STRING NOT NULL, delta_manifest_list STRING NOT NULL, changelog_manifest_list STRING,
         total_record_count BIGINT, delta_record_count BIGINT, changelog_record_count BIGINT, watermark BIGINT,
-        next_row_id BIGINT, operation STRING",
+        next_row_id BIGINT, operation STRING, writer_version STRING",
     rows: |table| {
         let (ids, table) = (snapshot::ids(table)?, table.clone());
         let stored = ids.into_iter().filter_map(move |id| snapshot::get(&table, id).transpose());
@@ -42,6 +42,7 @@ fn snapshot_row(snapshot: Snapshot) -> Row {
         int(snapshot.watermark),
         int(snapshot.next_row_id),
         text(snapshot.others.get("operation").and_then(Value::as_str)),
+        text(snapshot.others.get("writerVersion").and_then(Value::as_str)),
     ]
 }
 

@@ -73,7 +73,8 @@ def _check_one_bucket_per_key(spec: Spec, files: list[dict[str, Any]]) -> None:
     buckets: dict[str, int] = {}
     for file in files:
         for _, row in file["changes"]:
-            assert buckets.setdefault(spec.key(row), file["bucket"]) == file["bucket"], f"{row} is in two buckets"
+            key = canonical(spec.project(row, spec.partition_names + spec.key_names))
+            assert buckets.setdefault(key, file["bucket"]) == file["bucket"], f"{row} is in two buckets"
 
 
 def _check_sorted_runs(spec: Spec, files: list[dict[str, Any]]) -> None:

@@ -27,6 +27,8 @@ final class Job {
     private final RowPartitionKeyExtractor keys;
     /** Null unless buckets are dynamic. */
     private final BucketAssigner assigner;
+    /** Null unless a key may move between partitions. */
+    private final CrossPartition places;
 
     /** `overwrite` names the partitions that commits replace, or is null for a job that adds rows. */
     Job(FileStoreTable table, String user, Map<String, String> overwrite, IOManager io) throws Exception {
@@ -35,6 +37,7 @@ final class Job {
         commit = table.newCommit(user).withOverwrite(overwrite).ignoreEmptyCommit(true);
         keys = new RowPartitionKeyExtractor(table.schema());
         assigner = table.bucketMode() == BucketMode.HASH_DYNAMIC ? newAssigner(table, user, overwrite != null) : null;
+        places = CrossPartition.isNeeded(table) ? new CrossPartition(table, write, io) : null;
     }
 
     private static BucketAssigner newAssigner(FileStoreTable table, String user, boolean overwrite) throws Exception {
@@ -50,7 +53,9 @@ final class Job {
         for (JsonNode change : changes) {
             GenericRow row = Values.decodeRow(change.get(1), table.rowType());
             row.setRowKind(RowKind.fromShortString(change.get(0).asText()));
-            if (assigner == null) {
+            if (places != null) {
+                places.write(row);
+            } else if (assigner == null) {
                 write.write(row);
             } else {
                 write.write(row, assigner.assign(keys.partition(row), keys.trimmedPrimaryKey(row).hashCode()));
@@ -77,6 +82,9 @@ final class Job {
     }
 
     void close() throws Exception {
+        if (places != null) {
+            places.close();
+        }
         write.close();
         commit.close();
     }

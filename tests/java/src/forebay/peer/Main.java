@@ -17,6 +17,7 @@ import org.apache.paimon.catalog.Identifier;
 import org.apache.paimon.disk.IOManager;
 import org.apache.paimon.options.Options;
 import org.apache.paimon.shade.jackson2.com.fasterxml.jackson.databind.JsonNode;
+import org.apache.paimon.table.DataTable;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.Table;
 
@@ -75,7 +76,7 @@ public final class Main {
                 yield lastHandle;
             }
             case "open_follower" -> {
-                followers.put(++lastHandle, new Reads.Follower(storeTable(request)));
+                followers.put(++lastHandle, new Reads.Follower((DataTable) table(request)));
                 yield lastHandle;
             }
             case "drain" -> followers.get(request.get("handle").asInt()).drain();

@@ -9,7 +9,7 @@ import org.apache.paimon.predicate.Predicate;
 import org.apache.paimon.predicate.PredicateBuilder;
 import org.apache.paimon.reader.RecordReader;
 import org.apache.paimon.shade.jackson2.com.fasterxml.jackson.databind.JsonNode;
-import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.table.DataTable;
 import org.apache.paimon.table.Table;
 import org.apache.paimon.table.source.DataSplit;
 import org.apache.paimon.table.source.ReadBuilder;
@@ -60,11 +60,11 @@ final class Reads {
     }
 
     static final class Follower {
-        private final FileStoreTable table;
+        private final DataTable table;
         private final ReadBuilder builder;
         private final StreamTableScan scan;
 
-        Follower(FileStoreTable table) {
+        Follower(DataTable table) {
             this.table = table;
             builder = table.newReadBuilder();
             scan = builder.newStreamScan();
