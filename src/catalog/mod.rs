@@ -168,9 +168,16 @@ impl Catalog {
         // A table that cannot be read can still be dropped. Its files elsewhere then stay.
         let _ = self.delete_external_files(&paths);
         // If this is cut short, what remains must not give a new table of the same name a history.
-        [paths.dir("snapshot"), paths.dir("tag"), paths.dir("consumer"), paths.branches(), paths.root]
-            .iter()
-            .try_for_each(|dir| self.store.delete_dir(dir))
+        [
+            paths.dir("snapshot"),
+            paths.dir("changelog"),
+            paths.dir("tag"),
+            paths.dir("consumer"),
+            paths.branches(),
+            paths.root,
+        ]
+        .iter()
+        .try_for_each(|dir| self.store.delete_dir(dir))
     }
 
     fn delete_external_files(&self, paths: &Paths) -> Result<()> {
@@ -217,6 +224,7 @@ impl Catalog {
         };
         let (paths, missing) = branch_paths(dir, prefix, name, options.get("branch").map(|branch| branch.trim()))?;
         let schema = Schema::latest(&*self.store, &paths)?.ok_or(missing)?;
+        schema.check_overrides(options)?;
         Table::new(self.context(paths, Arc::new(schema), storage::without_connection_options(options))?, kind)
     }
 

@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use crate::error::Result;
 use crate::expr::Expr;
 use crate::meta::{Context, Schema, Snapshot, index, manifest, snapshot};
-use crate::options::{MergeEngine, TableOptions};
+use crate::options::TableOptions;
 use crate::types::{Field, Kind, can_cast};
 
 /// `table` has the new schema, which is not yet stored.
@@ -28,10 +28,7 @@ pub fn check(old: &Schema, table: &Context) -> Result<()> {
     if then.deletion_vectors != now.deletion_vectors {
         deletion_vectors(table, &latest, then.deletion_vectors_modifiable)?;
     }
-    if now.uses_lookup() && !then.uses_lookup() && now.merge_engine != MergeEngine::Deduplicate {
-        // Under lookup an upper level is taken to hold finished values.
-        require_compacted(table, &latest, "changelog-producer")?;
-    }
+    old.changed_merging(new)?.map_or(Ok(()), |key| require_compacted(table, &latest, key))?;
     // A file is cast straight from the type that it was written with.
     if old.fields != new.fields {
         for id in table.paths.list_ids(&*table.store, "schema")? {
@@ -54,7 +51,7 @@ fn deletion_vectors(table: &Context, latest: &Snapshot, modifiable: bool) -> Res
         Invalid,
         "option '{KEY}' cannot be changed while there are deletion vectors: compact fully first"
     );
-    require_compacted(table, latest, KEY)
+    Ok(())
 }
 
 /// Each bucket must be one sorted run above level 0, so that no key has two versions.

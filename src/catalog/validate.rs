@@ -6,7 +6,7 @@ use crate::datafile::{check_writable, is_reserved};
 use crate::error::Result;
 use crate::merge::Merger;
 use crate::meta::{Bucketing, Context};
-use crate::options::{Access, ChangelogProducer, MergeEngine, refuse_missing_features};
+use crate::options::{self, Access, ChangelogProducer, MergeEngine, Names, refuse_missing_features};
 use crate::types::{Field, Kind, MAX_DEPTH, find_column};
 
 pub fn validate(table: &Context) -> Result<()> {
@@ -15,16 +15,46 @@ pub fn validate(table: &Context) -> Result<()> {
     buckets(table)?;
     merging(table)?;
     crate::maintain::partitions::check_expiry(table)?;
+    crate::maintain::AutoTags::new(table)?;
+    crate::compact::Lifetime::new(table)?;
+    crate::read::check_start(table)?;
+    unused(table)?;
     let options = &table.options;
-    let retention = (1..=options.retain_max).contains(&options.retain_min);
-    ensure!(
-        retention,
-        Invalid,
-        "option 'snapshot.num-retained.min' must be at least 1, and at most 'snapshot.num-retained.max'"
-    );
+    options.check_retention()?;
+    ensure!(options.target_file_rows != Some(0), Invalid, "option 'target-file-row-num' must be above 0");
     ensure!(options.compaction_trigger > 0, Invalid, "option 'num-sorted-run.compaction-trigger' must be above 0");
     ensure!(options.top_level() > 0, Invalid, "option 'num-levels' must be above 1");
     check_writable(table)
+}
+
+/// Options that only Java acts on. It could not open a table in which they are wrong.
+fn unused(table: &Context) -> Result<()> {
+    let (all, schema) = (&table.options.all, &table.schema);
+    let is = |key, value| options::get::<bool>(all, key).map(|set| set == Some(value));
+    let (keyed, clusters) = (table.shape.keyed(), is("clustering.incremental", true)?);
+    let sorts_by = all.get("manifest-sort.partition-field").filter(|name| !name.is_empty());
+    let can_sort = sorts_by.map_or(!schema.partition_keys.is_empty(), |name| schema.partition_keys.contains(name));
+    let can_cluster = table.shape.bucketing == Bucketing::None
+        || !keyed && is("bucket-append-ordered", false)? && !table.options.deletion_vectors;
+    for (wrong, key, needs) in [
+        (is("manifest-sort.enabled", true)? && !can_sort, "manifest-sort.enabled", "a partition column to sort by"),
+        (
+            is("table-read.sequence-number.enabled", true)? && !keyed,
+            "table-read.sequence-number.enabled",
+            "a primary key",
+        ),
+        (clusters && !can_cluster, "clustering.incremental", "an append table whose rows have no order"),
+    ] {
+        ensure!(!wrong, Invalid, "option '{key}' needs {needs}");
+    }
+    for key in all.keys().filter(|key| key.starts_with("file-index.") && key.ends_with(".columns")) {
+        for name in options::get::<Names>(all, key)?.unwrap_or_default().0 {
+            // `m[a]` is the value of a map's key.
+            let column = name.split_once('[').map_or(&*name, |(map, _)| map);
+            find_column(&schema.fields, column).map_err(|error| error.within(format_args!("option '{key}'")))?;
+        }
+    }
+    Ok(())
 }
 
 fn columns(table: &Context) -> Result<()> {
@@ -46,7 +76,9 @@ fn columns(table: &Context) -> Result<()> {
         );
     }
     for key in table.options.all.keys() {
-        let Some((names, _)) = key.strip_prefix("fields.").and_then(|rest| rest.split_once('.')) else { continue };
+        let Some((names, option)) = key.strip_prefix("fields.").and_then(|rest| rest.split_once('.')) else { continue };
+        let is_row = fields.iter().any(|field| field.name == names && matches!(field.kind(), Kind::Row(_)));
+        ensure!(!(is_row && option.contains('.')), Invalid, "option '{key}' cannot name a member of a ROW");
         let dotted = fields.iter().any(|field| key.starts_with(&format!("fields.{}.", field.name)));
         for name in names.split(',').filter(|_| !dotted) {
             find_column(fields, name.trim()).map_err(|error| error.within(format_args!("option '{key}'")))?;
@@ -109,7 +141,6 @@ fn merging(table: &Context) -> Result<()> {
     if !table.shape.keyed() {
         ensure!(producer == ChangelogProducer::None, Invalid, "option 'changelog-producer' needs a primary key");
         ensure!(!options.follow_overwrites, Invalid, "option 'streaming-read-overwrite' needs a primary key");
-        return Ok(());
     }
     let compacted_changelog = matches!(producer, ChangelogProducer::Lookup | ChangelogProducer::FullCompaction);
     let sequences = &options.sequence_fields.0;
@@ -143,8 +174,9 @@ fn merging(table: &Context) -> Result<()> {
         return Err(err!(Invalid, "{one} cannot be used with {other}"));
     }
     for name in sequences {
+        find_column(fields, name).map_err(|error| error.within("'sequence.field'"))?;
         let aggregated = options.of_column::<String>(name, "aggregate-function")?.is_some();
         ensure!(!aggregated, Invalid, "'sequence.field' names '{name}', which has an 'aggregate-function'");
     }
-    Merger::validate(table)
+    if table.shape.keyed() { Merger::validate(table) } else { Ok(()) }
 }

@@ -11,11 +11,8 @@ use crate::expr::Expr;
 use crate::merge::{Merger, sections};
 use crate::meta::hash_index::{self, Hashes};
 use crate::meta::{
-    BucketId, BucketState, Context, DataFile, Files, IndexFile, Message, Partition, Placement, Schema, View, deletions,
+    BucketId, BucketState, Context, DataFile, Files, IndexFile, Message, Partition, Placement, View, deletions,
 };
-use crate::options;
-
-const VECTORS: &str = "deletion-vectors.enabled";
 
 pub fn check_bucket_count(table: &Context, view: &View, id: &BucketId, buckets: i32) -> Result<()> {
     let mut counts = view.buckets(&id.partition).filter_map(|(_, state)| state.total_buckets);
@@ -34,9 +31,7 @@ pub fn check_schemas<'a>(table: &Context, files: impl Iterator<Item = &'a Arc<Da
     let latest = super::publish::latest_schema_id(table)?;
     for id in BTreeSet::from_iter(files.map(|file| file.schema_id).filter(|id| *id < latest)) {
         let (then, now) = (table.schema_by_id(id)?, table.schema_by_id(latest)?);
-        let vectors = |schema: &Schema| options::get::<bool>(&schema.options, VECTORS).map(|on| on == Some(true));
-        let changed = then.changed_layout(&now).or((vectors(&then)? != vectors(&now)?).then_some(VECTORS));
-        if let Some(key) = changed {
+        if let Some(key) = then.changed_layout(&now).or(then.changed_merging(&now)?) {
             return Err(err!(
                 Conflict,
                 "option '{key}' changed after the writer was opened; open the table again and write the rows again"

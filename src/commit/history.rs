@@ -4,7 +4,7 @@ use foldhash::HashSet;
 
 use crate::error::{Result, if_found};
 use crate::expr::Expr;
-use crate::meta::{BucketId, Context, DataFile, Mark, Message, Snapshot, manifest, references, snapshot};
+use crate::meta::{BucketId, Context, DataFile, Mark, Message, Snapshot, changelogs, manifest, references, snapshot};
 
 /// Looks at each snapshot once.
 #[derive(Default)]
@@ -65,7 +65,11 @@ impl<'a> Traces<'a> {
         let names: HashSet<&str> = self.sought.iter().map(|(name, _)| *name).collect();
         let (mut unmet, mut joined) = (self.searched.clone(), false);
         // After a rollback a mark is never met, and the whole history is searched.
-        for snapshot in snapshot::backwards(table, Some(latest.clone())) {
+        // A changelog that outlives its snapshot may keep the files on disk.
+        let older = (1..latest.id)
+            .rev()
+            .map_while(|id| table.cancel.check().and_then(|()| changelogs::or_snapshot(table, id)).transpose());
+        for snapshot in [Ok(latest.clone())].into_iter().chain(older) {
             let snapshot = snapshot?;
             let here = Mark::of(Some(&snapshot));
             unmet.retain(|mark| *mark != here);

@@ -33,6 +33,8 @@ use crate::runtime::{Counter, millis};
 pub struct CommitOptions {
     pub watermark: Option<i64>,
     pub properties: BTreeMap<String, String>,
+    /// Whether a checkpoint with no changes makes a snapshot.
+    pub forced: bool,
 }
 
 impl CommitOptions {
@@ -40,7 +42,11 @@ impl CommitOptions {
         options::allow_only(options, &["watermark", "property."])?;
         let properties =
             options.iter().filter_map(|(key, value)| Some((key.strip_prefix("property.")?.into(), value.clone())));
-        Ok(CommitOptions { watermark: options::get(options, "watermark")?, properties: properties.collect() })
+        Ok(CommitOptions {
+            watermark: options::get(options, "watermark")?,
+            properties: properties.collect(),
+            forced: false,
+        })
     }
 }
 
@@ -160,6 +166,8 @@ impl Committer {
             let missing = replay.missing(table, view.snapshot())?;
             let raises_watermark = options.watermark > view.snapshot().and_then(|latest| latest.watermark);
             let forced = table.options.force_snapshot
+                || !table.options.ignore_empty_commit
+                || options.forced
                 || raises_watermark
                 || !options.properties.is_empty()
                 || matches!(replace, Replace::Matching(_) | Replace::Unchanged(..));

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use super::rewrite::{Rules, rewrite};
-use super::{Job, is_small, universal};
+use super::{Job, Lifetime, is_small, universal};
 use crate::datafile::changes_format;
 use crate::error::Result;
 use crate::merge::{Merger, Section, sections};
@@ -19,6 +19,7 @@ pub fn compact(job: &mut Job<'_>, files: &Files, level: i32) -> Result<()> {
     let rules = Rules {
         merger: Merger::whole(&table)?,
         level,
+        lifetime: Lifetime::new(&table)?,
         drops_retractions: older.is_empty() || table.options.deletion_vectors,
         announces_top: at_top && table.options.changelog_producer == ChangelogProducer::FullCompaction,
         older,
@@ -62,5 +63,8 @@ fn must_rewrite(job: &Job<'_>, rules: &Rules, file: &DataFile) -> bool {
         || rules.older.is_empty() && job.vectors.contains_key(&file.name);
     let takes_in_older =
         rules.looks_up(&job.bucket.table, file.level) && !rules.merger.newest_wins() && !rules.older.is_empty();
-    has_dead_rows || takes_in_older || changes_format(&job.bucket.table, file.level, rules.level)
+    has_dead_rows
+        || takes_in_older
+        || rules.lifetime.may_have_passed(&job.bucket.table, file)
+        || changes_format(&job.bucket.table, file.level, rules.level)
 }

@@ -2,6 +2,7 @@
 
 mod append;
 mod keyed;
+mod lifetime;
 mod rewrite;
 mod universal;
 
@@ -14,6 +15,7 @@ use crate::meta::{BucketId, BucketState, Compaction, Context, Files};
 use crate::options::Options;
 use crate::runtime::{Counter, Task};
 
+pub use lifetime::Lifetime;
 pub use universal::sorted_runs;
 
 #[derive(Clone, Copy, PartialEq)]

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use super::Job;
+use super::{Job, Lifetime};
 use crate::datafile::{DataWriter, Role};
 use crate::error::Result;
 use crate::expr::Expr;
@@ -19,6 +19,7 @@ use crate::runtime::in_parallel;
 pub struct Rules {
     pub merger: Merger,
     pub level: i32,
+    pub lifetime: Lifetime,
     /// The files above the output level, newest level first.
     pub older: Files,
     pub drops_retractions: bool,
@@ -37,9 +38,11 @@ pub fn rewrite(job: &mut Job<'_>, rules: &Rules, sections: &[Section], writes_da
     let table = job.bucket.table.clone();
     let mut data = DataWriter::new(&table, &job.bucket.id, Role::Compaction(rules.level))?;
     let mut changelog = DataWriter::new(&table, &job.bucket.id, Role::Changelog)?;
+    // A file that is promoted holds no version whose time has passed.
+    let lasting = Arc::new(if writes_data { rules.lifetime.lasting.clone() } else { Expr::TRUE });
     for section in sections {
         let looks_up = section.files.iter().any(|file| rules.looks_up(&table, file.level));
-        let mut windows = job.bucket.windows(section, &rules.merger, &Arc::new(Expr::TRUE), false)?;
+        let mut windows = job.bucket.windows(section, &rules.merger, &lasting, false)?;
         while let Some(mut versions) = windows.next_window()? {
             let (mut picks, changes) = merge(job, rules, &mut versions, looks_up, writes_data)?;
             if rules.drops_retractions {

@@ -2,9 +2,11 @@
 //! ones outweigh the oldest.
 
 use std::cmp::Reverse;
+use std::sync::Arc;
 
-use super::{Goal, Unit};
-use crate::meta::{BucketState, Context, Files};
+use super::{Goal, Lifetime, Unit};
+use crate::meta::{BucketState, Context, DataFile, Files};
+use crate::runtime::millis;
 
 pub struct SortedRun {
     level: i32,
@@ -32,16 +34,33 @@ pub fn top_level(table: &Context, state: &BucketState) -> i32 {
 
 pub fn pick(table: &Context, state: &BucketState, goal: Goal) -> Option<Unit> {
     let (runs, top) = (sorted_runs(state), top_level(table, state));
-    let mut count = if goal == Goal::Full { runs.len() } else { routine_count(table, &runs)? };
+    let mut count =
+        if goal == Goal::Full || is_full_due(table, &runs, top) { runs.len() } else { routine_count(table, &runs)? };
     // The output goes just above the newest run that is left, and never to level 0.
     while runs.get(count).is_some_and(|left| left.level <= 1) {
         count += 1;
     }
     let level = runs.get(count).map_or(top, |left| left.level - 1);
     let files: Files = runs[..count].iter().flat_map(|run| run.files.clone()).collect();
-    let purges =
-        goal == Goal::Full && (!state.deletions.is_empty() || files.iter().any(|file| file.retractions > Some(0)));
+    let has_dead_rows = |file: &Arc<DataFile>| {
+        file.retractions > Some(0) || Lifetime::new(table).is_ok_and(|lifetime| lifetime.may_have_passed(table, file))
+    };
+    let purges = goal == Goal::Full && (!state.deletions.is_empty() || files.iter().any(has_dead_rows));
     (purges && count > 0 || files.iter().any(|file| file.level != level)).then(|| Unit { groups: vec![files], level })
+}
+
+/// Whether the options that keep the top level fresh call for merging all runs.
+fn is_full_due(table: &Context, runs: &[SortedRun], top: i32) -> bool {
+    let options = &table.options;
+    let size = |below: i32| runs.iter().filter(|run| run.level < below).map(|run| run.size).sum::<u128>();
+    let is_stale = |interval| {
+        let on_top = runs.iter().filter(|run| run.level == top).flat_map(|run| &run.files);
+        on_top.filter_map(|file| file.created_at()).max() < Some(table.now().saturating_sub(millis(interval)))
+    };
+    runs.len() > 1
+        && (options.optimization_interval.is_some_and(is_stale)
+            || options.total_size_threshold.is_some_and(|least| size(i32::MAX) < least.0 as u128)
+            || options.incremental_size_threshold.is_some_and(|most| size(top) > most.0 as u128))
 }
 
 /// How many of the newest runs to merge.
@@ -67,6 +86,6 @@ fn routine_count(table: &Context, runs: &[SortedRun]) -> Option<usize> {
             return Some(with_similar(runs.len() - trigger + 1));
         }
     }
-    let forced = runs.first().is_some_and(|run| run.level == 0) && options.uses_lookup();
+    let forced = runs.first().is_some_and(|run| run.level == 0) && (options.uses_lookup() || options.force_up_level_0);
     forced.then(|| with_similar(runs.partition_point(|run| run.level <= 1)))
 }

@@ -156,16 +156,23 @@ impl<'a> DataWriter<'a> {
 
     pub fn write(&mut self, batch: &Batch) -> Result<()> {
         let target = self.table.options.file_size(self.table.shape.keyed());
+        let most_rows = self.table.options.target_file_rows.unwrap_or(usize::MAX).max(1);
         let (row_bytes, mut done) = (1 + batch.bytes() / batch.rows.max(1), 0);
         while done < batch.rows {
             self.table.cancel.check()?;
             let room = target.saturating_sub(self.open.as_ref().map_or(0, |open| open.writer.size()));
-            let part = batch.slice(done, (room / row_bytes).max(ROWS_BETWEEN_CHECKS).min(batch.rows - done));
+            let rows_left = most_rows - self.open.as_ref().map_or(0, |open| open.rows);
+            let part =
+                batch.slice(done, (room / row_bytes).max(ROWS_BETWEEN_CHECKS).min(batch.rows - done).min(rows_left));
             let mut open = self.open.take().map_or_else(|| self.start(&part), Ok)?;
             open.write(self.table, &part, self.next_sequence)?;
             self.next_sequence += part.rows as i64;
             done += part.rows;
-            if open.writer.size() >= target { self.end(open)? } else { self.open = Some(open) }
+            if open.writer.size() >= target || open.rows >= most_rows {
+                self.end(open)?
+            } else {
+                self.open = Some(open)
+            }
         }
         Ok(())
     }

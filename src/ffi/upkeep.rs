@@ -62,7 +62,7 @@ pub unsafe extern "C" fn forebay_table_expire_partitions(
     guard(|| unsafe { give_names(out, || get(table)?.expire_partitions(&args::options(options, n_options)?)) })
 }
 
-/// Rewrites the partitions that have another number of buckets, within the memory budget and in one snapshot, and then
+/// Rewrites the partitions that have another number of buckets, within the memory budget and in one snapshot, and
 /// sets the table's option `bucket`. Writers must be opened again, from a new handle; the old ones fail with CONFLICT.
 ///
 /// Options: `where`, a SQL condition on partition columns that narrows it, and leaves the option `bucket` as it is; any
@@ -80,11 +80,12 @@ pub unsafe extern "C" fn forebay_table_rescale(
     guard(|| unsafe { get(table)?.rescale(buckets, &args::options(options, n_options)?) })
 }
 
-/// Deletes the files in the table's directories and external paths that no snapshot or tag of any branch refers to, and
+/// Deletes the files in the table's directories that no snapshot, changelog or tag of any branch refers to, and
 /// the empty directories of partitions and buckets. Gives the files' paths, for the caller to free.
 ///
 /// Options: `older-than`, by default `1 d`, which must be longer than any job holds a file or a commit message before
-/// committing it; `dry-run` = `true` only lists them.
+/// committing it; `dry-run` = `true` only lists them; `external-paths` = `true` also searches
+/// `data-file.external-paths`, which no other table may then share.
 ///
 /// Errors: CORRUPT or NOT_FOUND if a snapshot, tag, branch or consumer cannot be read, in which case nothing is deleted.
 #[unsafe(no_mangle)]

@@ -4,7 +4,7 @@ use super::garbage::release;
 use super::tags;
 use crate::commit::rewind;
 use crate::error::{Result, if_found};
-use crate::meta::{Context, MAIN_BRANCH, Snapshot, consumers, references, snapshot};
+use crate::meta::{Context, MAIN_BRANCH, Snapshot, changelogs, consumers, references, snapshot};
 
 /// Makes a branch that starts at a tag, with the schemas up to the tag's, or an empty one with all schemas.
 pub fn create(table: &Context, name: &str, tag_name: Option<&str>) -> Result<()> {
@@ -71,6 +71,7 @@ pub fn delete(table: &Context, name: &str) -> Result<()> {
     release(
         table,
         |garbage| {
+            garbage.add_changelogs(&branch, &changelogs::all(&branch)?)?;
             garbage.add_states(&branch, &snapshot::all(&branch)?)?;
             garbage.add_states(&branch, references::tags(&branch)?.iter().map(|(_, tag)| tag))
         },
@@ -95,15 +96,18 @@ pub fn fast_forward(table: &Context, name: &str) -> Result<()> {
     if let Some((tag, _)) = stranded.or(clashing) {
         return Err(err!(Conflict, "tag '{tag}' has no place in the history of branch '{name}': delete it first"));
     }
+    let lost_changelogs = if kept == 0 { changelogs::all(table)? } else { Vec::new() };
     release(
         table,
         |garbage| {
+            garbage.add_changelogs(table, &lost_changelogs)?;
             garbage.add_states(table, ours.iter().filter(|snapshot| snapshot.id > kept))?;
             garbage.add_states(table, lost_tags.iter().map(|(_, tag)| tag))
         },
         || {
             consumers::rewind(table, fork)?;
             lost_tags.iter().try_for_each(|(name, _)| tags::unlink(table, name))?;
+            changelogs::remove(table, &lost_changelogs)?;
             rewind::remove_after(table, kept)?;
             let ids = schema_ids(&branch)?;
             for id in schema_ids(table)?.iter().rev().take_while(|id| ids.last().is_some_and(|last| *id > last)) {

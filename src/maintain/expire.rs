@@ -1,61 +1,134 @@
-//! Expires the oldest snapshots by the table's retention options, with the files that only they need.
+//! Expires the oldest snapshots, and the changelogs that outlive them, with the files that only they need.
 
 use super::garbage::{Garbage, removed_by};
 use crate::error::Result;
-use crate::meta::{CommitKind, Context, consumers, references, snapshot};
+use crate::meta::{CommitKind, Context, Entry, Snapshot, changelogs, consumers, references, snapshot};
+use crate::options::{ChangelogProducer, Retention};
 use crate::runtime::millis;
 
 /// Gives the number of snapshots that expired.
 pub fn expire(table: &Context, latest: i64) -> Result<u64> {
     let options = &table.options;
-    ensure!(
-        (1..=options.retain_max).contains(&options.retain_min),
-        Invalid,
-        "option 'snapshot.num-retained.min' must be at least 1, and at most 'snapshot.num-retained.max'"
-    );
+    options.check_retention()?;
     options.consumer_expiry.map_or(Ok(()), |silence| consumers::expire(table, silence))?;
-    let Some(earliest) = (latest > options.retain_min).then(|| snapshot::earliest_id(table)).transpose()?.flatten()
+    let Some(mut earliest) = (latest > options.retain_min).then(|| snapshot::earliest_id(table)).transpose()?.flatten()
     else {
         return Ok(0);
     };
-    let limit = (latest - options.retain_min + 1).min(earliest.saturating_add(options.expire_limit));
-    let old = table.now().saturating_sub(millis(options.retain_time));
-    let mut end = (latest - options.retain_max + 1).max(earliest).min(limit);
+    // The hint is ahead of an expiry that was cut short.
+    while earliest > 1 && snapshot::exists(table, earliest - 1)? {
+        earliest -= 1;
+    }
+    let heeds_consumers = !(options.consumers_keep_only_changelogs && options.keeps_changelogs());
+    let end = first_kept(table, options.snapshot_retention(), earliest, latest, heeds_consumers)?;
+    let expired = if end > earliest { expire_snapshots(table, earliest, end)? } else { 0 };
+    if options.keeps_changelogs()
+        && let [first, .., last] = changelogs::ids(table)?[..]
+    {
+        let end = first_kept(table, options.changelog_retention(), first, latest, true)?.min(last);
+        if end > first {
+            expire_changelogs(table, first, end)?;
+        }
+    }
+    Ok(expired)
+}
+
+fn first_kept(table: &Context, keep: Retention, earliest: i64, latest: i64, heeds_consumers: bool) -> Result<i64> {
+    let limit = (latest - keep.min + 1).min(earliest.saturating_add(table.options.expire_limit));
+    let old = table.now().saturating_sub(millis(keep.time));
+    let mut end = (latest - keep.max + 1).max(earliest).min(limit);
     // A snapshot's age counts from when the next one replaced it, since a reader may have chosen it until then.
-    while end < limit && snapshot::get(table, end + 1)?.is_none_or(|next| next.time_millis < old) {
+    while end < limit && changelogs::or_snapshot(table, end + 1)?.is_none_or(|next| next.time_millis < old) {
         end += 1;
     }
-    if end <= earliest {
-        return Ok(0);
-    }
-    if let Some(next) = consumers::all(table)?.into_iter().map(|(_, next)| next).min().filter(|next| *next <= end) {
+    if end > earliest
+        && heeds_consumers
+        && let Some(next) = consumers::all(table)?.into_iter().map(|(_, next)| next).min().filter(|next| *next <= end)
+    {
         // A consumer that follows an overwrite reads the replaced rows from the snapshot before it.
         let overwrite = snapshot::get(table, next)?.is_some_and(|next| next.commit_kind == CommitKind::Overwrite);
         end = next - i64::from(overwrite && table.shape.keyed());
     }
-    expire_range(table, earliest, end)
+    Ok(end)
 }
 
-fn expire_range(table: &Context, earliest: i64, end: i64) -> Result<u64> {
+fn expire_snapshots(table: &Context, earliest: i64, end: i64) -> Result<u64> {
     let snapshots =
         (earliest..=end).filter_map(|id| snapshot::get(table, id).transpose()).collect::<Result<Vec<_>>>()?;
     // Another job may have expired them all meanwhile.
     let Some((kept, expired @ [first, ..])) = snapshots.split_last().filter(|(kept, _)| kept.id == end) else {
         return Ok(0);
     };
-    let mut garbage = Garbage::default();
+    let keeps_changelogs = table.options.keeps_changelogs();
+    let keeps_deltas = keeps_changelogs && table.options.changelog_producer == ChangelogProducer::None;
     // What the first snapshot removed went when it became the first.
-    garbage.add_files(table, &removed_by(table, &snapshots[usize::from(first.id > 1)..])?)?;
-    expired.iter().try_for_each(|snapshot| garbage.add_metadata(table, snapshot))?;
+    let mut removed = removed_by(table, &snapshots[usize::from(first.id > 1)..])?;
+    removed.retain(|entry| !keeps_deltas || entry.file.is_compacted());
+    let mut garbage = gather(table, expired, &removed)?;
     garbage.spare_metadata(table, kept)?;
-    // A file lives through one stretch of snapshots, so of the older tags only the newest can share it.
-    let tags = references::tags(table)?;
-    let sharing = &tags[tags.partition_point(|(_, tag)| tag.id < first.id).saturating_sub(1)..];
-    sharing.iter().filter(|(_, tag)| tag.id < end).try_for_each(|(_, tag)| garbage.spare_state(table, tag))?;
-    garbage.spare_other_branches(table)?;
+    for snapshot in expired.iter().filter(|_| keeps_changelogs) {
+        garbage.spare_changelog(table, snapshot, keeps_deltas)?;
+    }
+    let tags = spare_references(table, &mut garbage, first.id..end, &removed)?;
+    // Whoever makes a tag reads the hint afterwards, so either that job sees this expiry or this one sees the tag.
+    snapshot::write_hint(table, snapshot::EARLIEST, end)?;
+    if table.paths.list(&*table.store, "tag")?.iter().any(|name| tags.iter().all(|(known, _)| known != name)) {
+        spare_references(table, &mut garbage, first.id..end, &removed)?;
+    }
+    if keeps_changelogs {
+        changelogs::add(table, expired)?;
+    }
     garbage.delete(table)?;
     expired.iter().try_for_each(|snapshot| table.store.delete(&table.paths.item("snapshot", snapshot.id)))?;
-    snapshot::write_hint(table, snapshot::EARLIEST, end)?;
     log!(table.runtime, Info, "{}: expired snapshots {} to {}", table.paths.branch_root(), first.id, end - 1);
     Ok(expired.len() as u64)
+}
+
+fn expire_changelogs(table: &Context, earliest: i64, end: i64) -> Result<()> {
+    let expired =
+        (earliest..end).filter_map(|id| changelogs::get(table, id).transpose()).collect::<Result<Vec<_>>>()?;
+    let first_snapshot = snapshot::earliest_id(table)?.map(|id| snapshot::get(table, id)).transpose()?.flatten();
+    // If either is gone, another job is further on.
+    let Some((kept, first_snapshot)) = changelogs::get(table, end)?.zip(first_snapshot) else { return Ok(()) };
+    if first_snapshot.id < end {
+        return Ok(());
+    }
+    let mut removed = removed_by(table, &expired)?;
+    removed.retain(|entry| !entry.file.is_compacted());
+    let mut garbage = gather(table, &expired, &removed)?;
+    garbage.spare_changelog(table, &kept, true)?;
+    garbage.spare_metadata(table, &first_snapshot)?;
+    let tags = spare_references(table, &mut garbage, earliest..end, &removed)?;
+    if let Some((_, next_tag)) = tags.iter().find(|(_, tag)| tag.id >= end) {
+        garbage.spare_metadata(table, next_tag)?;
+    }
+    garbage.delete(table).and_then(|()| changelogs::remove(table, &expired))
+}
+
+fn gather(table: &Context, expired: &[Snapshot], removed: &[Entry]) -> Result<Garbage> {
+    let mut garbage = Garbage::default();
+    garbage.add_files(table, removed)?;
+    expired.iter().try_for_each(|snapshot| garbage.add_metadata(table, snapshot)).map(|()| garbage)
+}
+
+/// Takes out of the garbage of some expiring snapshots what tags and other branches need, and gives the tags.
+fn spare_references(
+    table: &Context,
+    garbage: &mut Garbage,
+    ids: std::ops::Range<i64>,
+    removed: &[Entry],
+) -> Result<Vec<(String, Snapshot)>> {
+    let tags = references::tags(table)?;
+    // A file lives through one stretch of snapshots, so of the older tags only the newest can share it, unless Java's
+    // `rollback_to_as_latest` has brought back an older tag's files.
+    let newest_older = tags.partition_point(|(_, tag)| tag.id < ids.start).saturating_sub(1);
+    let oldest_file = removed.iter().map(|entry| entry.file.created_at()).min();
+    for (index, (_, tag)) in tags.iter().enumerate().take_while(|(_, (_, tag))| tag.id < ids.end) {
+        if index >= newest_older || oldest_file.is_some_and(|made| made <= Some(tag.time_millis)) {
+            garbage.spare_state(table, tag)?;
+        } else {
+            garbage.spare_indexes(table, tag)?;
+        }
+    }
+    garbage.spare_other_branches(table).map(|()| tags)
 }

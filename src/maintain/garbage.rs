@@ -1,12 +1,13 @@
 //! Files that are to be deleted, from which those still in use are taken out first.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use foldhash::{HashMap, HashSet};
 
 use crate::error::{Code, Result, if_found};
 use crate::expr::Expr;
-use crate::meta::{Context, DataFile, Entry, Snapshot, index, manifest, references, snapshot};
+use crate::meta::{Context, DataFile, Entry, Manifest, Snapshot, changelogs, index, manifest, references, snapshot};
 
 /// How often the references are read again after another job's expiry has deleted one of their files.
 const ATTEMPTS: u32 = 6;
@@ -81,6 +82,14 @@ impl Garbage {
         Ok(())
     }
 
+    /// Adds what is left of snapshots that have expired.
+    pub fn add_changelogs(&mut self, table: &Context, changelogs: &[Snapshot]) -> Result<()> {
+        changelogs.iter().try_for_each(|expired| {
+            let delta = if_found(expired.delta(table).and_then(|delta| manifest::all_entries(table, &delta)))?;
+            self.add_files(table, &delta.unwrap_or_default()).and_then(|()| self.add_metadata(table, expired))
+        })
+    }
+
     /// Adds all that some snapshots or tags refer to. Those that follow each other are read by what they add.
     pub fn add_states<'a>(&mut self, table: &Context, states: impl IntoIterator<Item = &'a Snapshot>) -> Result<()> {
         let mut previous = None;
@@ -98,8 +107,13 @@ impl Garbage {
     /// Takes out a snapshot's manifests and indexes. Its changelog's are left, since a tag does not keep them.
     pub fn spare_metadata(&mut self, table: &Context, snapshot: &Snapshot) -> Result<()> {
         self.spare(snapshot.manifests(table)?.iter().map(|manifest| &manifest.name));
+        self.spare(state_lists(snapshot));
+        self.spare_indexes(table, snapshot)
+    }
+
+    pub fn spare_indexes(&mut self, table: &Context, snapshot: &Snapshot) -> Result<()> {
         self.spare(index::read(table, Some(snapshot))?.iter().map(|file| &file.name));
-        self.spare(state_lists(snapshot).chain(&snapshot.statistics));
+        self.spare(snapshot.index_manifest.iter().chain(&snapshot.statistics));
         Ok(())
     }
 
@@ -114,28 +128,46 @@ impl Garbage {
         self.spare_metadata(table, snapshot)
     }
 
-    fn spare_changes(&mut self, table: &Context, snapshot: &Snapshot, is_first: bool) -> Result<()> {
-        let read = || {
-            let changelog = snapshot.changelog(table)?;
-            Ok((manifest::all_entries(table, &changelog)?, changelog))
-        };
-        // A snapshot that was copied from a tag may have lost its changelog.
-        let (changes, changelog) = if is_first { if_found(read())?.unwrap_or_default() } else { read()? };
-        let entries = [manifest::all_entries(table, &snapshot.delta(table)?)?, changes];
-        self.spare(entries.iter().flatten().filter(|entry| entry.is_add()).flat_map(|entry| names(&entry.file)));
-        self.spare(changelog.iter().map(|manifest| &manifest.name).chain(&snapshot.changelog_manifest_list));
+    /// Takes out some manifests, and the files that they add.
+    fn spare_additions(&mut self, table: &Context, manifests: &[Manifest]) -> Result<()> {
+        self.spare(manifests.iter().map(|manifest| &manifest.name));
+        let entries = manifest::all_entries(table, manifests)?;
+        self.spare(entries.iter().filter(|entry| entry.is_add()).flat_map(|entry| names(&entry.file)));
         Ok(())
     }
 
-    /// Takes out all that a branch's snapshots and tags need. The tags are read last, since one may be made of a
-    /// snapshot that then expires.
+    fn spare_changes(&mut self, table: &Context, snapshot: &Snapshot) -> Result<()> {
+        self.spare(&snapshot.changelog_manifest_list);
+        self.spare_additions(table, &snapshot.changelog(table)?)
+    }
+
+    /// Takes out what is left, for followers, of a snapshot that has expired. They read its delta if the table has no
+    /// changelog producer, and Java's expiry then reads its base too.
+    pub fn spare_changelog(&mut self, table: &Context, expired: &Snapshot, with_delta: bool) -> Result<()> {
+        if_found(self.spare_changes(table, expired))?;
+        if with_delta {
+            self.spare([&expired.base_manifest_list, &expired.delta_manifest_list]);
+            self.spare(if_found(expired.base(table))?.unwrap_or_default().iter().map(|manifest| &manifest.name));
+            if_found(expired.delta(table).and_then(|delta| self.spare_additions(table, &delta)))?;
+        }
+        Ok(())
+    }
+
+    /// Takes out all that a branch needs. Changelogs and tags are read last, since one may be made of a snapshot that
+    /// then expires.
     fn spare_branch(&mut self, table: &Context) -> Result<()> {
         let mut previous = None;
         for id in snapshot::ids(table)? {
             let snapshot = snapshot::require(table, id)?;
             let is_first = previous.replace(id) != Some(id - 1);
             if is_first { self.spare_state(table, &snapshot) } else { self.spare_metadata(table, &snapshot) }?;
-            self.spare_changes(table, &snapshot, is_first)?;
+            self.spare_additions(table, &snapshot.delta(table)?)?;
+            let changes = self.spare_changes(table, &snapshot);
+            // A snapshot that was copied from a tag may have lost its changelog.
+            if is_first { if_found(changes).map(drop) } else { changes }?;
+        }
+        for expired in changelogs::all(table)? {
+            self.spare_changelog(table, &expired, expired.changelog_manifest_list.is_none())?;
         }
         references::tags(table)?.iter().try_for_each(|(_, tag)| self.spare_state(table, tag))
     }
@@ -167,7 +199,16 @@ impl Garbage {
     }
 
     pub fn delete(self, table: &Context) -> Result<()> {
-        self.into_paths().iter().try_for_each(|path| table.store.delete(path))
+        let mut dirs = BTreeSet::new();
+        if table.options.clean_directories {
+            let data = self.files.values().flatten().filter(|(layer, _)| *layer == Layer::Data);
+            for (_, path) in data {
+                let parents = std::iter::successors(Some(path.as_str()), |path| Some(path.rsplit_once('/')?.0));
+                dirs.extend(parents.skip(1).take(1 + table.schema.partition_keys.len()).map(String::from));
+            }
+        }
+        self.into_paths().iter().try_for_each(|path| table.store.delete(path))?;
+        dirs.iter().rev().try_for_each(|dir| table.store.delete_empty_dir(dir))
     }
 }
 

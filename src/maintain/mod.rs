@@ -1,6 +1,7 @@
 //! Upkeep that deletes files. Nothing that a snapshot, tag, branch or consumer needs is deleted, and if one of those
 //! cannot be read, nothing is.
 
+mod auto_tags;
 pub mod branches;
 mod check;
 mod expire;
@@ -11,6 +12,7 @@ pub mod partitions;
 mod rollback;
 pub mod tags;
 
+pub use auto_tags::AutoTags;
 pub use check::{CheckProgress, Checked, check};
 pub use expire::expire;
 pub use orphans::remove_orphans;

@@ -10,7 +10,7 @@ use crate::runtime::millis;
 use crate::storage::{self, Listed};
 
 /// Deletes the orphans that have not changed for `age`, and then the directories that are empty. Gives the orphans.
-pub fn remove_orphans(table: &Context, age: Duration, dry_run: bool) -> Result<Vec<String>> {
+pub fn remove_orphans(table: &Context, age: Duration, dry_run: bool, external: bool) -> Result<Vec<String>> {
     let before = table.now().saturating_sub(millis(age));
     let mut search = Search { table, before, garbage: Garbage::default(), dirs: Vec::new() };
     // Files are listed before references are read, so that none can be newer than what is known of them.
@@ -19,11 +19,12 @@ pub fn remove_orphans(table: &Context, age: Duration, dry_run: bool) -> Result<V
     }
     for branch in references::other_branches(table)?.iter().chain([table]) {
         check_known(branch)?;
-        for kind in ["snapshot", "schema", "tag", "consumer"] {
+        for kind in ["snapshot", "changelog", "schema", "tag", "consumer"] {
             search.files(&branch.paths.dir(kind), |name| name.starts_with('.') && name.ends_with(".tmp"))?;
         }
     }
-    let external = table.options.all.get("data-file.external-paths").map_or("", String::as_str);
+    // Nothing in an external directory says which table a file belongs to.
+    let external = if external { table.options.external_paths.as_str() } else { "" };
     let external = external.split(',').map(str::trim).filter(|location| !location.is_empty());
     for root in external.map(storage::path_of).chain([Ok(table.paths.root.clone())]) {
         let (root, below) = (root?, table.options.data_directory.as_ref());
@@ -47,11 +48,6 @@ fn check_known(branch: &Context) -> Result<()> {
     let schema = schema.ok_or_else(|| err!(Corrupt, "{root} is corrupt: it has no schema"))?;
     refuse_missing_features(&schema.options, Access::Read)?;
     refuse_missing_features(&schema.options, Access::Write)?;
-    ensure!(
-        branch.paths.list_ids(&*branch.store, "changelog")?.is_empty(),
-        Unsupported,
-        "{root} keeps changelogs beyond their snapshots ('changelog.time-retained'), which Forebay cannot read"
-    );
     consumers::all(branch).map(drop)
 }
 

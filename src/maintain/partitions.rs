@@ -77,7 +77,16 @@ fn older(
     let mut old = HashSet::default();
     for (partition, updated) in updated {
         let time = match values {
-            Some(values) => values.of(&partition)?.and_then(millis_of_local),
+            Some(values) => {
+                let time = values.of(&partition)?;
+                ensure!(
+                    time.is_some() || !table.options.partition_time_strict,
+                    Invalid,
+                    "partition {} spells no time, which 'partition.timestamp-format.strict' forbids",
+                    partition.name(table)?
+                );
+                time.and_then(millis_of_local)
+            }
             None => Some(updated),
         };
         old.extend(time.filter(|time| *time < before).map(|_| partition));

@@ -4,9 +4,11 @@ use std::time::Duration;
 
 use super::garbage::release;
 use crate::error::Result;
-use crate::meta::{Context, Snapshot, check_name, references, snapshot};
+use crate::meta::{CommitKind, Context, Snapshot, check_name, references, snapshot};
 use crate::runtime::millis;
 use crate::types::text::{local_time, millis_of_local};
+
+const RESTORER: &str = "rollback-to-as-latest-";
 
 /// Tags a snapshot, or the latest. A snapshot that has expired can be tagged while another tag holds it.
 pub fn create(table: &Context, name: &str, id: Option<i64>, retained: Option<Duration>) -> Result<()> {
@@ -17,8 +19,9 @@ pub fn create(table: &Context, name: &str, id: Option<i64>, retained: Option<Dur
     let retention = local_time(table.now()).zip(retained.or(table.options.tag_retention));
     let tag = tagged.with_retention(retention);
     put(table, name, &tag)?;
-    // An expiry that read the tags before this one was there has deleted the snapshot's files.
-    if !table.store.exists(&table.paths.manifest(&tag.base_manifest_list))? {
+    // An expiry that read the tags before this one was there has moved the hint, and deletes the snapshot's files.
+    let stored = snapshot::earliest_id(table)? <= Some(tag.id) && snapshot::is_stored(table, &tag)?;
+    if !stored && !references::tags(table)?.iter().any(|(other, held)| other != name && held.is_same(&tag)) {
         unlink(table, name)?;
         return Err(err!(NotFound, "snapshot {} expired while it was being tagged", tag.id));
     }
@@ -29,10 +32,21 @@ pub(super) fn put(table: &Context, name: &str, tag: &Snapshot) -> Result<()> {
     check_name("tag", name)?;
     let made = table.store.put_if_absent(&table.paths.item("tag", name), &tag.to_json()?)?;
     ensure!(made, Exists, "the table already has a tag '{name}'");
+    if table.options.tag_success_file {
+        let times = serde_json::json!({ "creationTime": table.now(), "modificationTime": table.now() });
+        table.store.replace(&success_file(table, name), &serde_json::to_vec_pretty(&times)?, true)?;
+    }
     Ok(())
 }
 
+fn success_file(table: &Context, name: &str) -> String {
+    format!("{}/tag-success-file/{name}_SUCCESS", table.paths.dir("tag"))
+}
+
 pub(super) fn unlink(table: &Context, name: &str) -> Result<()> {
+    if table.options.tag_success_file {
+        table.store.delete(&success_file(table, name))?;
+    }
     table.store.delete(&table.paths.item("tag", name))
 }
 
@@ -48,10 +62,26 @@ pub fn delete(table: &Context, name: &str) -> Result<()> {
         table,
         |garbage| {
             let tag = references::require_tag(table, name)?;
+            ensure!(
+                !guards_restored_files(table, &tag)?,
+                Conflict,
+                "tag '{name}' holds files that a later snapshot restored, until the snapshots before that one expire"
+            );
             if snapshot::is_stored(table, &tag)? { Ok(()) } else { garbage.add_states(table, [&tag]) }
         },
         || unlink(table, name),
     )
+}
+
+/// Java's `rollback_to_as_latest` adds a tag's files again, which the expiry of the snapshot that removed them would delete.
+fn guards_restored_files(table: &Context, tag: &Snapshot) -> Result<bool> {
+    let restores = |later: &Snapshot| {
+        later.commit_kind == CommitKind::Overwrite
+            && later.commit_user.starts_with(RESTORER)
+            && later.id > tag.id
+            && later.total_record_count == tag.total_record_count
+    };
+    Ok(snapshot::all(table)?.iter().skip(1).any(restores))
 }
 
 /// Deletes the tags whose time has passed, and gives their names.
@@ -59,7 +89,7 @@ pub fn expire(table: &Context) -> Result<Vec<String>> {
     let mut expired = Vec::new();
     for (name, tag) in references::tags(table)? {
         let end = tag.retention().and_then(|(made, kept)| millis_of_local(made)?.checked_add(millis(kept)));
-        if end.is_some_and(|end| end <= table.now()) {
+        if end.is_some_and(|end| end <= table.now()) && !guards_restored_files(table, &tag)? {
             delete(table, &name)?;
             expired.push(name);
         }

@@ -84,6 +84,11 @@ impl DataFile {
         }
     }
 
+    /// Whether a compaction is known to have written it.
+    pub fn is_compacted(&self) -> bool {
+        self.source == Some(1)
+    }
+
     pub fn may_hold_retractions(&self) -> bool {
         self.retractions != Some(0)
     }

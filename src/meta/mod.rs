@@ -3,6 +3,7 @@
 
 mod avro;
 mod bucket;
+pub mod changelogs;
 pub mod consumers;
 mod context;
 pub mod deletions;

@@ -46,7 +46,7 @@ impl Paths {
         format!("{}/branch", self.root)
     }
 
-    /// The directory of this branch's files of a kind: `schema`, `snapshot`, `tag` or `consumer`.
+    /// The directory of this branch's files of a kind: `schema`, `snapshot`, `changelog`, `tag` or `consumer`.
     pub fn dir(&self, kind: &str) -> String {
         format!("{}/{kind}", self.branch_root)
     }
@@ -70,6 +70,7 @@ impl Paths {
         Ok(store
             .list(&self.dir(kind))?
             .iter()
+            .filter(|file| !file.is_dir)
             .filter_map(|file| Some(file.name.strip_prefix(&prefix)?.into()))
             .collect())
     }

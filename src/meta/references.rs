@@ -53,10 +53,15 @@ pub fn tag(table: &Context, name: &str) -> Result<Option<Snapshot>> {
 pub fn tags(table: &Context) -> Result<Vec<(String, Snapshot)>> {
     let read = |name: String| Ok((name.clone(), Snapshot::read(table, &table.paths.item("tag", name))?));
     // A tag that has gone since it was listed may have been renamed.
+    let mut listed = None;
     let mut tags: Vec<_> = loop {
         table.cancel.check()?;
-        if let Some(tags) = if_found(table.paths.list(&*table.store, "tag")?.into_iter().map(read).collect())? {
-            break tags;
+        let names = table.paths.list(&*table.store, "tag")?;
+        match names.iter().cloned().map(read).collect::<Result<_>>() {
+            Err(error) if error.code == crate::Code::NotFound && listed.as_ref() != Some(&names) => {
+                listed = Some(names)
+            }
+            tags => break tags?,
         }
     };
     tags.sort_by(|a, b| (a.1.id, &a.0).cmp(&(b.1.id, &b.0)));

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::Paths;
 use crate::error::Result;
-use crate::options::Options;
+use crate::options::{MergeEngine, Options, TableOptions};
 use crate::storage::Store;
 use crate::types::Field;
 
@@ -113,6 +113,26 @@ impl Schema {
             .map(|(key, _)| *key)
             .or_else(|| LAYOUT_COLUMNS.iter().copied().find(|key| ids(self, key) != ids(other, key)))
             .or((dynamic(self) != dynamic(other)).then_some("bucket"))
+    }
+
+    /// An option that is different in `other`, so that the same sorted runs would give other rows.
+    pub fn changed_merging(&self, other: &Schema) -> Result<Option<&'static str>> {
+        let (one, other) = (TableOptions::parse(self.options.clone())?, TableOptions::parse(other.options.clone())?);
+        // Under lookup the lowest upper level holds a key's finished row, and otherwise only a part of it.
+        let combines = one.merge_engine != MergeEngine::Deduplicate || !one.sequence_fields.0.is_empty();
+        let lookup = (combines && one.uses_lookup() != other.uses_lookup()).then_some("changelog-producer");
+        Ok((one.deletion_vectors != other.deletion_vectors).then_some("deletion-vectors.enabled").or(lookup))
+    }
+
+    /// Fails if options that are not stored would make a handle misplace or misread rows.
+    pub fn check_overrides(&self, overrides: &Options) -> Result<()> {
+        if overrides.is_empty() {
+            return Ok(());
+        }
+        let mut overridden = self.clone();
+        overridden.options.extend(overrides.clone());
+        let changed = self.changed_layout(&overridden).or(self.changed_merging(&overridden)?);
+        changed.map_or(Ok(()), |key| Err(err!(Invalid, "option '{key}' cannot differ from the table's stored one")))
     }
 
     pub fn read(store: &dyn Store, paths: &Paths, id: i64) -> Result<Schema> {

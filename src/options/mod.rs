@@ -8,8 +8,8 @@ use std::collections::BTreeMap;
 
 pub use refused::{Access, refuse_missing_features};
 pub use table::{
-    ChangelogProducer, ExternalStrategy, FileFormat, IncrementalMode, MergeEngine, ScanMode, SortOrder, TableOptions,
-    reference,
+    ChangelogProducer, ExternalStrategy, FileFormat, IncrementalMode, MergeEngine, Retention, ScanMode, SortOrder,
+    TableOptions, TagCreation, TagFormat, TagPeriod, reference,
 };
 pub use value::{Names, PerLevel, Size, StatsMode, Value};
 

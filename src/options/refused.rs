@@ -9,9 +9,11 @@ pub enum Access {
     Write,
 }
 
-/// Options, each with the value that leaves its feature off, that change what a read returns.
+/// Options, each with the values that leave its feature off, that change what a read returns.
 const CHANGE_READS: &[(&str, &str)] = &[
-    ("type", "table"),
+    ("type", "table materialized-table"),
+    ("file.format", "parquet avro orc"),
+    ("changelog-file.format", "parquet avro orc"),
     ("data-evolution.enabled", "false"),
     ("blob-field", ""),
     ("blob-descriptor-field", ""),
@@ -21,8 +23,6 @@ const CHANGE_READS: &[(&str, &str)] = &[
     ("scan.fallback-branch", ""),
     ("scan.primary-branch", ""),
     ("scan.bucket", ""),
-    ("streaming.read.snapshot.delay", ""),
-    ("table-read.sequence-number.enabled", "false"),
     ("incremental-to-auto-tag", ""),
     ("query-auth.enabled", "false"),
     ("pk-clustering-override", "false"),
@@ -36,11 +36,11 @@ const CHANGE_WRITES: &[(&str, &str)] = &[
     ("manifest.format", "avro"),
     ("row-tracking.enabled", "false"),
     ("upsert-key", ""),
-    ("record-level.expire-time", ""),
-    ("changelog.num-retained.min", ""),
-    ("changelog.num-retained.max", ""),
-    ("changelog.time-retained", ""),
-    ("tag.automatic-creation", "none"),
+    ("tag.callbacks", ""),
+    ("commit.strict-mode.last-safe-snapshot", ""),
+    ("visibility-callback.enabled", "false"),
+    ("partition.idle-time-to-done", ""),
+    ("partition.end-input-to-done", "false"),
     ("commit.callbacks", ""),
     ("metadata.iceberg.storage", "disabled"),
     ("cross-partition-upsert.index-ttl", ""),
@@ -57,15 +57,13 @@ pub fn refuse_missing_features(options: &Options, access: Access) -> Result<()> 
     };
     for (key, value) in options {
         let value = value.trim();
-        let listed = list.iter().any(|(name, off)| name == key && !value.eq_ignore_ascii_case(off));
+        let listed =
+            list.iter().any(|(name, off)| name == key && !off.split(' ').any(|off| value.eq_ignore_ascii_case(off)));
         let postponed = key == "bucket" && value == "-2";
-        let read_time_default = key.starts_with("fields.") && key.ends_with(".default-value");
+        let shredded = key.ends_with(".map.storage-layout") && !value.eq_ignore_ascii_case("default");
+        let of_column = key.starts_with("fields.") && (shredded || key.ends_with(".default-value"));
         ensure!(!postponed, Unsupported, "Forebay cannot {action} a table with postponed buckets ('bucket' = '-2')");
-        ensure!(
-            !(listed || read_time_default),
-            Unsupported,
-            "Forebay cannot {action} a table with '{key}' = '{value}'"
-        );
+        ensure!(!(listed || of_column), Unsupported, "Forebay cannot {action} a table with '{key}' = '{value}'");
     }
     Ok(())
 }

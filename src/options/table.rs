@@ -30,6 +30,9 @@ choices! {
         EntropyInject = "entropy-inject"
     }
     IncrementalMode { Auto = "auto", Delta = "delta", Changelog = "changelog", Diff = "diff" }
+    TagCreation { None = "none", ProcessTime = "process-time", Watermark = "watermark", Batch = "batch" }
+    TagPeriod { Daily = "daily", Hourly = "hourly", TwoHours = "two-hours" }
+    TagFormat { Dashes = "with_dashes", NoDashes = "without_dashes", Digits = "without_dashes_and_spaces" }
     SortOrder { Ascending = "ascending", Descending = "descending" }
     ScanMode {
         Default = "default", LatestFull = "latest-full", Full = "full", Latest = "latest",
@@ -103,6 +106,7 @@ table_options! {
         block_size: Size = "file.block-size" | "parquet.block.size", "128 mb", "The largest row group. The memory budget may make it smaller.";
         page_rows: usize = "parquet.page.row.count.limit", "20000", "The most rows in a Parquet page.";
         target_file_size: Option<Size> = "target-file-size", "", "The size at which a data file ends: 128 mb with a primary key, else 256 mb.";
+        target_file_rows: Option<usize> = "target-file-row-num", "", "The most rows in a data file.";
         data_prefix: String = "data-file.prefix", "data-", "The start of a data file's name.";
         changelog_prefix: String = "changelog-file.prefix", "changelog-", "The start of a changelog file's name.";
         thin_mode: bool = "data-file.thin-mode", "false", "Leaves out the `_KEY_` columns. Java Paimon 0.9 cannot read such files.";
@@ -138,10 +142,17 @@ table_options! {
         levels: Option<usize> = "num-levels", "", "Levels in a bucket: 1 more than the trigger if unset.";
         size_amplification: usize = "compaction.max-size-amplification-percent", "200", "Compacts fully when newer runs reach this share of the oldest.";
         size_ratio: usize = "compaction.size-ratio", "1", "How much larger, in percent, a run may be and still join the newer ones.";
+        force_up_level_0: bool = "compaction.force-up-level-0", "false", "Compacts every new file out of level 0.";
+        optimization_interval: Option<Duration> = "compaction.optimization-interval", "", "Compacts a bucket that is being written fully once its top level is this old.";
+        total_size_threshold: Option<Size> = "compaction.total-size-threshold", "", "Compacts a bucket fully while it is smaller than this.";
+        incremental_size_threshold: Option<Size> = "compaction.incremental-size-threshold", "", "Compacts a bucket fully once it holds more than this below the top level.";
+        record_lifetime: Option<Duration> = "record-level.expire-time", "", "Makes compactions drop the rows whose time is older than this.";
+        record_time_field: Option<String> = "record-level.time-field", "", "The column of that time: a timestamp, seconds in an INT, or seconds or milliseconds in a BIGINT.";
         min_small_files: usize = "compaction.min.file-num", "5", "The number of small files that starts a compaction in an append table.";
         full_compaction_commits: Option<i64> = "full-compaction.delta-commits", "", "Compacts fully at each checkpoint whose number is a multiple of this: 1 with the full-compaction changelog.";
         force_compact: bool = "commit.force-compact", "false", "Makes every checkpoint wait for compaction.";
         force_snapshot: bool = "commit.force-create-snapshot", "false", "Makes a snapshot for a checkpoint with no changes.";
+        ignore_empty_commit: bool = "snapshot.ignore-empty-commit", "true", "If false, does the same.";
         commit_timeout: Option<Duration> = "commit.timeout", "", "How long a commit retries after losing races. No limit if unset.";
         dynamic_overwrite: bool = "dynamic-partition-overwrite", "true", "Makes an overwrite replace only the partitions that it writes.";
     }
@@ -150,6 +161,11 @@ table_options! {
         retain_max: i64 = "snapshot.num-retained.max", "2147483647", "The most snapshots to keep.";
         retain_time: Duration = "snapshot.time-retained", "1 h", "How long a snapshot is kept after the next one is made.";
         expire_limit: i64 = "snapshot.expire.limit", "50", "The most snapshots to expire at a time.";
+        clean_directories: bool = "snapshot.clean-empty-directories" | "snapshot.expire.clean-empty-directories", "false", "Deletes the directories that expiry leaves empty.";
+        changelog_min: Option<i64> = "changelog.num-retained.min", "", "The fewest snapshots whose changes followers can read. As for snapshots if unset.";
+        changelog_max: Option<i64> = "changelog.num-retained.max", "", "The most snapshots whose changes followers can read. As for snapshots if unset.";
+        changelog_time: Option<Duration> = "changelog.time-retained", "", "How long followers can read a snapshot's changes. As for snapshots if unset.";
+        consumers_keep_only_changelogs: bool = "consumer.changelog-only", "false", "Lets the snapshots that a consumer has yet to read expire, if their changelogs outlive them.";
         consumer_expiry: Option<Duration> = "consumer.expiration-time", "", "Forgets a consumer that has been silent this long.";
         tag_retention: Option<Duration> = "tag.default-time-retained", "", "How long a new tag is kept, unless its maker says. For ever if unset.";
         expire_tags: bool = "tag.time-expire-enabled", "true", "Makes commits delete the tags whose time has passed.";
@@ -157,9 +173,23 @@ table_options! {
         partition_strategy: String = "partition.expiration-strategy", "values-time", "A partition's time: `values-time` reads it from its values, and `update-time` is that of its newest file.";
         partition_pattern: Option<String> = "partition.timestamp-pattern", "", "The text of a partition's time, such as `$dt $hour:00:00`. The first partition column if unset.";
         partition_formatter: Option<String> = "partition.timestamp-formatter", "", "The form of that text, such as `yyyyMMdd`. If unset, `yyyy-MM-dd` with or without ` HH:mm:ss`.";
+        partition_time_strict: bool = "partition.timestamp-format.strict", "false", "Fails the expiry of partitions if one spells no time. Otherwise that one is kept.";
         partition_check_interval: Duration = "partition.expiration-check-interval", "1 h", "How often a committer looks for expired partitions.";
         partition_check_at_end: bool = "end-input.check-partition-expire", "false", "Also looks at the checkpoint 2^63 - 1, which ends a bounded job.";
         partition_expire_limit: usize = "partition.expiration-max-num", "100", "The most partitions to expire at a time.";
+    }
+    "Automatic tags" {
+        tag_creation: TagCreation = "tag.automatic-creation", "none", "Tags the first snapshot after each period, by the clock or the watermark, or the last of each batch job.";
+        tag_period: TagPeriod = "tag.creation-period", "daily", "The period.";
+        tag_period_length: Option<Duration> = "tag.creation-period-duration", "", "Any other period. Its tags are named `yyyyMMddHHmm`.";
+        tag_delay: Duration = "tag.creation-delay", "0 ms", "How long after a period's end its tag is made.";
+        tag_format: TagFormat = "tag.period-formatter", "with_dashes", "Whether an hour is named `2024-01-08 12`, `20240108 12` or `2024010812`.";
+        tag_completion: bool = "tag.automatic-completion", "false", "Gives later snapshots the names of the periods that had none.";
+        tag_limit: Option<usize> = "tag.num-retained-max", "", "The most automatic tags to keep.";
+        batch_tag: Option<String> = "tag.batch.customized-name", "", "The name of a batch job's tag, if not `batch-write-yyyy-MM-dd`.";
+        tag_success_file: bool = "tag.create-success-file", "false", "Writes `tag/tag-success-file/NAME_SUCCESS` for each new tag.";
+        watermark_zone: String = "sink.watermark-time-zone", "UTC", "The time zone of periods by watermark.";
+        process_zone: Option<String> = "sink.process-time-zone", "", "The time zone of periods by the clock. The process's if unset.";
     }
     "Schema changes" {
         forbid_not_null: bool = "alter-column-null-to-not-null.disabled", "true", "Refuses to make a nullable column NOT NULL.";
@@ -177,7 +207,7 @@ table_options! {
         scan_timestamp: Option<String> = "scan.timestamp", "", "The same as a date and time, in the process's time zone.";
         scan_watermark: Option<i64> = "scan.watermark", "", "A scan reads the first snapshot whose watermark has reached this.";
         scan_file_creation: Option<i64> = "scan.file-creation-time-millis", "", "Starts with the files made at or after this time.";
-        scan_creation: Option<i64> = "scan.creation-time-millis", "", "Starts with the snapshots made from this time on, or with the files where those have expired.";
+        scan_creation: Option<i64> = "scan.creation-time-millis", "", "Starts at the first snapshot made from this time on, or with such files if no snapshot is older.";
         between: Option<String> = "incremental-between", "", "A scan reads the changes after one snapshot or tag, up to another: `3,5` or `monday,tuesday`.";
         between_times: Option<String> = "incremental-between-timestamp", "", "The same between two times, as milliseconds or as dates and times.";
         between_mode: IncrementalMode = "incremental-between-scan-mode", "auto", "Reads the new files, the changelog, or the difference of the two states. `auto` is the changelog if there is one.";
@@ -187,13 +217,49 @@ table_options! {
         ignore_progress: bool = "consumer.ignore-progress", "false", "Starts by the scan options even if the consumer has stored progress.";
         follow_overwrites: bool = "streaming-read-overwrite", "false", "Gives followers of a primary-key table an overwrite's changes.";
         follow_append_overwrites: bool = "streaming-read-append-overwrite", "false", "Gives followers of an append table an overwrite's new rows.";
+        follower_delay: Option<Duration> = "streaming.read.snapshot.delay", "", "How old a snapshot must be before a follower gives its changes.";
         discovery_interval: Duration = "continuous.discovery-interval", "10 s", "The longest pause between a waiting follower's polls. On local disk it is at most 20 ms.";
         split_size: Size = "source.split.target-size", "128 mb", "The size that a split is filled to.";
         open_file_cost: Size = "source.split.open-file-cost", "4 mb", "The least that a file counts for in a split.";
     }
 }
 
+/// How many snapshots or changelogs are kept, and for how long.
+#[derive(Clone, Copy)]
+pub struct Retention {
+    pub min: i64,
+    pub max: i64,
+    pub time: Duration,
+}
+
 impl TableOptions {
+    pub fn snapshot_retention(&self) -> Retention {
+        Retention { min: self.retain_min, max: self.retain_max, time: self.retain_time }
+    }
+
+    pub fn changelog_retention(&self) -> Retention {
+        let (min, max) = (self.changelog_min.unwrap_or(self.retain_min), self.changelog_max.unwrap_or(self.retain_max));
+        Retention { min, max, time: self.changelog_time.unwrap_or(self.retain_time) }
+    }
+
+    /// Whether changelogs outlive their snapshots.
+    pub fn keeps_changelogs(&self) -> bool {
+        let Retention { min, max, time } = self.changelog_retention();
+        min > self.retain_min || max > self.retain_max || time > self.retain_time
+    }
+
+    pub fn check_retention(&self) -> Result<()> {
+        for (of, keep) in [("snapshot", self.snapshot_retention()), ("changelog", self.changelog_retention())] {
+            let fits = (1..=keep.max).contains(&keep.min);
+            ensure!(
+                fits,
+                Invalid,
+                "option '{of}.num-retained.min' must be at least 1, and at most '{of}.num-retained.max'"
+            );
+        }
+        Ok(())
+    }
+
     /// The option `fields.COLUMN.NAME`.
     pub fn of_column<T: Value>(&self, column: &str, name: &str) -> Result<Option<T>> {
         get(&self.all, &format!("fields.{column}.{name}"))

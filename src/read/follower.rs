@@ -6,8 +6,9 @@ use super::start::{Start, first_announced_level, follower_start};
 use super::{Planner, Split};
 use crate::error::Result;
 use crate::expr::Expr;
-use crate::meta::{CommitKind, Context, DataFile, Snapshot, consumers, snapshot};
+use crate::meta::{CommitKind, Context, DataFile, Snapshot, changelogs, consumers, snapshot};
 use crate::options::ChangelogProducer;
+use crate::runtime::millis;
 use crate::types::row_kind::{DELETE, INSERT};
 
 #[derive(Clone)]
@@ -37,7 +38,7 @@ impl Follower {
             options.consumer.as_ref().filter(|_| !options.ignore_progress).map(|id| consumers::get(&table, id));
         let position = position.or(stored.transpose()?.flatten());
         let next = position.map_or_else(|| follower_start(&table), |id| Ok(Start::Changes(id)))?;
-        let last = if let Start::Changes(id) = next { snapshot::get(&table, id - 1)? } else { None };
+        let last = if let Start::Changes(id) = next { changelogs::or_snapshot(&table, id - 1)? } else { None };
         Ok(Follower { table, filter, next, last, resumed: position.is_some() })
     }
 
@@ -58,6 +59,7 @@ impl Follower {
                 Start::Changes(id) => match self.find(*id)? {
                     None => return Ok(Progress::Waiting),
                     Some(snapshot) if ends(&snapshot) => return Ok(Progress::End),
+                    Some(snapshot) if self.is_too_young(&snapshot) => return Ok(Progress::Waiting),
                     Some(snapshot) => self.changes(&snapshot).map(|splits| (snapshot, splits))?,
                 },
             };
@@ -72,7 +74,7 @@ impl Follower {
     /// The snapshot, or `None` if it is yet to come. It is an error if it never will, or follows another history.
     fn find(&self, id: i64) -> Result<Option<Snapshot>> {
         let table = &self.table;
-        let (found, previous) = (snapshot::get(table, id)?, snapshot::get(table, id - 1)?);
+        let (found, previous) = (changelogs::or_snapshot(table, id)?, changelogs::or_snapshot(table, id - 1)?);
         let rolled_back = || {
             err!(Conflict, "the table was rolled back to before snapshot {}, which this follower has passed", id - 1)
         };
@@ -83,7 +85,7 @@ impl Follower {
             return Ok(found);
         }
         match snapshot::latest(table)? {
-            Some(latest) if latest.id >= id => snapshot::get(table, id)?.map(Some).ok_or_else(|| {
+            Some(latest) if latest.id >= id => changelogs::or_snapshot(table, id)?.map(Some).ok_or_else(|| {
                 err!(
                     NotFound,
                     "snapshot {id} expired before this follower read it; set 'consumer-id', or keep snapshots longer"
@@ -92,6 +94,10 @@ impl Follower {
             _ if table.check_exists().map(|()| self.last.is_some() || self.resumed && id > 1)? => Err(rolled_back()),
             _ => Ok(None),
         }
+    }
+
+    fn is_too_young(&self, snapshot: &Snapshot) -> bool {
+        self.table.options.follower_delay.is_some_and(|delay| self.table.now() - snapshot.time_millis < millis(delay))
     }
 
     fn planner(&self, kind: i8) -> Planner<'_> {

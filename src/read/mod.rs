@@ -19,5 +19,5 @@ pub use newer::check_newer_files;
 pub use plan::{Planner, Selector};
 pub use reader::{Query, read};
 pub use split::{Mode, Split};
-pub use start::{first_announced_level, pinned_snapshot, scan_splits, scanned_snapshot};
+pub use start::{check_start, first_announced_level, pinned_snapshot, scan_splits, scanned_snapshot};
 pub use system::{SYSTEM_TABLES, SystemTable};

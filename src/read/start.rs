@@ -3,7 +3,7 @@
 use super::{Planner, Split};
 use crate::error::Result;
 use crate::expr::Expr;
-use crate::meta::{CommitKind, Context, DataFile, Snapshot, references, snapshot};
+use crate::meta::{CommitKind, Context, DataFile, Snapshot, changelogs, references, snapshot};
 use crate::options::{ChangelogProducer, MergeEngine, ScanMode};
 use crate::types::text::{date_time, millis_of_local, parse_timestamp};
 
@@ -23,11 +23,9 @@ enum Point {
 fn point(table: &Context) -> Result<(Point, bool)> {
     let options = &table.options;
     let created = |millis| -> Result<Point> {
-        Ok(if first_at(table, millis)?.is_some_and(|(_, complete)| complete) {
-            Point::Millis(millis)
-        } else {
-            Point::FilesSince(millis)
-        })
+        let next = first_at(table, millis)?.filter(|(_, has_previous)| *has_previous);
+        let next = next.map(|(id, _)| changelogs::or_snapshot(table, id)).transpose()?.flatten();
+        Ok(next.map_or(Point::FilesSince(millis), |next| Point::Id(next.id)))
     };
     let named = [
         ("scan.snapshot-id", options.scan_snapshot.map(Point::Id)),
@@ -56,10 +54,8 @@ fn point(table: &Context) -> Result<(Point, bool)> {
             ScanMode::Default | ScanMode::FromFileCreationTime | ScanMode::FromCreationTimestamp,
             Some((_, point @ Point::FilesSince(_))),
         ) => (point, true),
-        (
-            ScanMode::Default | ScanMode::FromTimestamp | ScanMode::FromCreationTimestamp,
-            Some((_, point @ Point::Millis(_))),
-        )
+        (ScanMode::Default | ScanMode::FromTimestamp, Some((_, point @ Point::Millis(_))))
+        | (ScanMode::FromCreationTimestamp, Some(("scan.creation-time-millis", point)))
         | (
             ScanMode::Default | ScanMode::FromSnapshot,
             Some((_, point @ (Point::Id(_) | Point::Tag(_) | Point::Watermark(_)))),
@@ -72,6 +68,11 @@ fn point(table: &Context) -> Result<(Point, bool)> {
             ));
         }
     })
+}
+
+/// Fails if the `scan.*` options do not go together.
+pub fn check_start(table: &Context) -> Result<()> {
+    point(table).map(drop)
 }
 
 fn version_point(table: &Context, version: &str) -> Result<Point> {
@@ -93,22 +94,22 @@ pub fn local_millis(text: &str) -> Result<i64> {
     millis.ok_or_else(|| err!(Invalid, "'{text}' is no timestamp, such as 2024-01-08 12:00:00"))
 }
 
-/// The id of the first snapshot that is not `before`, which may be the next to come, and whether the one before it is
-/// known to be. `None` if there are no snapshots.
+/// The id of the first snapshot that is not `before`, which may be the next to come, and whether there is one before
+/// it. `None` if there are no snapshots.
 fn first_after(table: &Context, before: impl Fn(&Snapshot) -> bool) -> Result<Option<(i64, bool)>> {
-    let (Some(earliest), Some(latest)) = (snapshot::earliest_id(table)?, snapshot::latest(table)?) else {
+    let (Some(earliest), Some(latest)) = (changelogs::earliest_id(table)?, snapshot::latest(table)?) else {
         return Ok(None);
     };
     let mut ids = earliest..latest.id + 1;
     while !ids.is_empty() {
         let middle = ids.start.midpoint(ids.end);
-        ids = if snapshot::get(table, middle)?.is_none_or(|snapshot| before(&snapshot)) {
+        ids = if changelogs::or_snapshot(table, middle)?.is_none_or(|snapshot| before(&snapshot)) {
             middle + 1..ids.end
         } else {
             ids.start..middle
         };
     }
-    Ok(Some((ids.start, ids.start > earliest || earliest == 1)))
+    Ok(Some((ids.start, ids.start > earliest)))
 }
 
 fn first_at(table: &Context, millis: i64) -> Result<Option<(i64, bool)>> {
@@ -131,6 +132,7 @@ fn resolve(table: &Context, point: &Point) -> Result<Option<Snapshot>> {
         Point::Millis(millis) => found(as_of(table, *millis)?, format!("snapshot from {millis} ms or earlier")),
         Point::Watermark(watermark) => {
             let id = first_after(table, |snapshot| snapshot.watermark < Some(*watermark))?.map_or(0, |(id, _)| id);
+            let id = id.max(snapshot::earliest_id(table)?.unwrap_or(0));
             found(snapshot::get(table, id)?, format!("snapshot whose watermark has reached {watermark}"))
         }
         Point::LastCompacted => {

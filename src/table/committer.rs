@@ -6,7 +6,7 @@ use super::compact;
 use crate::commit::{self, CommitOptions, Outcome, Replace};
 use crate::compact::Goal;
 use crate::error::{Code, Result};
-use crate::maintain;
+use crate::maintain::{self, AutoTags};
 use crate::meta::envelope::Sealed;
 use crate::meta::{Context, Message, Partition};
 use crate::options::Options;
@@ -17,6 +17,7 @@ pub struct Committer {
     inner: commit::Committer,
     /// When it last looked for expired partitions.
     checked_millis: i64,
+    auto_tags: AutoTags,
 }
 
 fn parse(messages: &[&[u8]]) -> Result<Vec<Message>> {
@@ -29,7 +30,8 @@ impl Committer {
         let head_start =
             table.runtime.env.new_id().as_u64_pair().1 % millis(table.options.partition_check_interval).max(1) as u64;
         let checked_millis = table.now() - head_start as i64;
-        Ok(Committer { inner: commit::Committer::new(table.clone(), user)?, table, checked_millis })
+        let (inner, auto_tags) = (commit::Committer::new(table.clone(), user)?, AutoTags::new(&table)?);
+        Ok(Committer { table, inner, checked_millis, auto_tags })
     }
 
     /// Safe to repeat: only what is missing is applied.
@@ -68,6 +70,9 @@ impl Committer {
         replace: &Replace,
         options: &CommitOptions,
     ) -> Result<Outcome> {
+        let tag_due = (!self.table.options.write_only).then(|| self.auto_tags.wants_snapshot(&self.table));
+        // A tag that cannot be read is reported after the commit.
+        let options = &CommitOptions { forced: options.forced || matches!(tag_due, Some(Ok(true))), ..options.clone() };
         let outcome = self.inner.commit(checkpoint, &parse(messages)?, replace, options);
         let mut outcome = outcome.inspect_err(|_| self.table.runtime.counters.add(Counter::CommitFailures, 1))?;
         // Rows that are left on level 0 of such a table would be in no changelog, or in no scan.
@@ -80,8 +85,11 @@ impl Committer {
                 (lifted.unwrap_or(outcome.snapshot), outcome.applied || lifted.is_some());
         }
         self.expire_partitions(checkpoint);
+        if checkpoint == i64::MAX {
+            self.table.tolerate("the tag of a batch job", self.auto_tags.tag_batch(&self.table));
+        }
         if outcome.applied {
-            expire_after_commit(&self.table, outcome.snapshot);
+            expire_after_commit(&self.table, &mut self.auto_tags, outcome.snapshot);
         }
         Ok(outcome)
     }
@@ -101,11 +109,13 @@ impl Committer {
 }
 
 /// The commit stands whatever happens here. The next one tries again, and an explicit expiry reports the cause.
-pub(super) fn expire_after_commit(table: &Context, latest: i64) {
+pub(super) fn expire_after_commit(table: &Context, auto_tags: &mut AutoTags, latest: i64) {
     if !table.options.write_only {
         if table.options.expire_tags {
             table.tolerate("the expiry of tags", maintain::tags::expire(table));
         }
-        table.tolerate("the expiry of snapshots", maintain::expire(table, latest));
+        // A snapshot that is owed a tag must not expire.
+        let expired = auto_tags.tag_periods(table).and_then(|()| maintain::expire(table, latest));
+        table.tolerate("the expiry of snapshots", expired);
     }
 }

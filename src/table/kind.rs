@@ -30,6 +30,9 @@ impl Kind {
         let mut fields = if let Kind::System(system) = self { system.fields()? } else { table.schema.fields.clone() };
         let mut order = Vec::from_iter(0..fields.len());
         if let Kind::AuditLog = self {
+            const NUMBERED: &str = "table-read.sequence-number.enabled";
+            let numbered = crate::options::get(&table.options.all, NUMBERED)? == Some(true);
+            ensure!(!numbered, Unsupported, "Forebay cannot read {AUDIT_LOG} with '{NUMBERED}' = 'true'");
             // It comes last here, so that the others keep their indexes.
             order.insert(0, fields.len());
             fields.push(Field::new(table.schema.highest_field_id + 1, "rowkind", types::Kind::STRING.not_null()));

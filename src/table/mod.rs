@@ -93,6 +93,7 @@ impl Table {
 
     /// `options` are table options for this writer alone, and `overwrite`.
     pub fn writer(&self, options: &Options) -> Result<Writer> {
+        self.stored()?.schema.check_overrides(options)?;
         Writer::new(self.stored()?, options)
     }
 
@@ -121,19 +122,22 @@ impl Table {
     pub fn compact(&self, options: &Options) -> Result<()> {
         let table = self.with(options)?;
         compact::fully(&table, &self.partitions_where(options)?)?;
-        committer::expire_after_commit(&table, snapshot::latest(&table)?.map_or(0, |latest| latest.id));
+        let latest = snapshot::latest(&table)?.map_or(0, |latest| latest.id);
+        committer::expire_after_commit(&table, &mut maintain::AutoTags::new(&table)?, latest);
         Ok(())
     }
 
-    /// Expires snapshots by the table's options under `options`, and gives their number.
+    /// Makes the automatic tags that are due, expires snapshots by the table's options under `options`, and gives their number.
     pub fn expire(&self, options: &Options) -> Result<u64> {
         let table = self.with(options)?;
         options::refuse_missing_features(&table.options.all, Access::Write)?;
+        maintain::AutoTags::new(&table)?.tag_periods(&table)?;
         maintain::expire(&table, snapshot::latest(&table)?.map_or(0, |latest| latest.id))
     }
 
     fn with(&self, options: &Options) -> Result<Arc<Context>> {
         let table = self.stored()?;
+        table.schema.check_overrides(options)?;
         if options.is_empty() { Ok(table.clone()) } else { table.derive(table.schema.clone(), options).map(Arc::new) }
     }
 

@@ -40,22 +40,22 @@ pub fn rescale(table: &Context, buckets: i32, only: Option<&Expr>) -> Result<()>
         compact::buckets(&current, ids, crate::compact::Goal::Full)?;
         found = stale()?;
     }
-    if let Some(found) = found {
-        ensure!(unannounced(&found).is_empty(), Conflict, "another job wrote to the table meanwhile");
-        // Rows that were rewritten under a schema older than their own would lose the columns added since.
-        rewrite(&Arc::new(table.with_latest_schema()?), &found.0, found.1, buckets)?;
-    }
-    if only.is_none() {
-        Schema::update(&*table.store, &table.paths, table.now(), |old| {
-            let mut new = old.clone();
-            new.options.insert("bucket".into(), buckets.to_string());
-            Ok(new)
-        })?;
-    }
-    Ok(())
+    let Some(found) = found else { return if only.is_none() { set_option(table, buckets) } else { Ok(()) } };
+    ensure!(unannounced(&found).is_empty(), Conflict, "another job wrote to the table meanwhile");
+    // Rows that were rewritten under a schema older than their own would lose the columns added since.
+    rewrite(&Arc::new(table.with_latest_schema()?), &found.0, found.1, buckets, only.is_none())
 }
 
-fn rewrite(table: &Arc<Context>, from: &Snapshot, files: Vec<Entry>, buckets: i32) -> Result<()> {
+fn set_option(table: &Context, buckets: i32) -> Result<()> {
+    let updated = Schema::update(&*table.store, &table.paths, table.now(), |old| {
+        let mut new = old.clone();
+        new.options.insert("bucket".into(), buckets.to_string());
+        Ok(new)
+    });
+    updated.map(drop)
+}
+
+fn rewrite(table: &Arc<Context>, from: &Snapshot, files: Vec<Entry>, buckets: i32, sets_option: bool) -> Result<()> {
     let mut by_partition: BTreeMap<Partition, Vec<Entry>> = BTreeMap::new();
     files.iter().for_each(|entry| by_partition.entry(entry.partition.clone()).or_default().push(entry.clone()));
     // Stored rows are finished: a NULL stays one, and a row's kind is not read from it again.
@@ -77,7 +77,17 @@ fn rewrite(table: &Arc<Context>, from: &Snapshot, files: Vec<Entry>, buckets: i3
             message.changes.iter_mut().for_each(|change| fold_compaction(table, change));
             messages.push(message);
         }
-        partitions::replace(table, &Replace::Unchanged(files, index::read(table, Some(from))?), &messages)
+        let replaced = Replace::Unchanged(files, index::read(table, Some(from))?);
+        // The option goes first, so that the snapshot's schema has it, and so has a branch that starts there.
+        if sets_option {
+            set_option(table, buckets)?;
+        }
+        partitions::replace(table, &replaced, &messages).inspect_err(|error| {
+            if sets_option && error.code != Code::CommitUnknown {
+                let before = table.schema.options.get("bucket").and_then(|text| text.trim().parse().ok());
+                table.tolerate("restoring 'bucket'", set_option(table, before.unwrap_or(table.options.bucket)));
+            }
+        })
     };
     let result = work();
     if result.as_ref().is_err_and(|error| error.code != Code::CommitUnknown) {

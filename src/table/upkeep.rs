@@ -8,7 +8,7 @@ use crate::commit::Replace;
 use crate::error::Result;
 use crate::expr::Expr;
 use crate::maintain::{self, branches, partitions, tags};
-use crate::meta::{Context, consumers, references, snapshot};
+use crate::meta::{Context, changelogs, consumers, references, snapshot};
 use crate::options::{self, Access, Options};
 
 /// No job is expected to take longer than this between writing a file and committing it.
@@ -82,7 +82,7 @@ impl Table {
     pub fn reset_consumer(&self, id: &str, next: i64) -> Result<()> {
         let table = self.stored()?;
         table.check_exists()?;
-        let (first, last) = (snapshot::earliest_id(table)?, snapshot::latest(table)?.map(|latest| latest.id));
+        let (first, last) = (changelogs::earliest_id(table)?, snapshot::latest(table)?.map(|latest| latest.id));
         let range = first.unwrap_or(1)..=last.unwrap_or(0) + 1;
         ensure!(range.contains(&next), NotFound, "snapshot {next} has expired, or is not the next to come");
         consumers::set(table, id, next)
@@ -121,10 +121,11 @@ impl Table {
         rescale::rescale(&*self.writable(options)?, buckets, only.as_ref())
     }
 
-    /// The options are `older-than` and `dry-run`. Gives the files' paths.
+    /// The options are `older-than`, `dry-run` and `external-paths`. Gives the files' paths.
     pub fn remove_orphans(&self, options: &Options) -> Result<Vec<String>> {
-        options::allow_only(options, &["older-than", "dry-run"])?;
+        options::allow_only(options, &["older-than", "dry-run", "external-paths"])?;
         let age = options::get(options, "older-than")?.unwrap_or(ORPHAN_AGE);
-        maintain::remove_orphans(&*self.changeable()?, age, options::get(options, "dry-run")?.unwrap_or(false))
+        let is_on = |key| options::get(options, key).map(|on| on == Some(true));
+        maintain::remove_orphans(&*self.changeable()?, age, is_on("dry-run")?, is_on("external-paths")?)
     }
 }

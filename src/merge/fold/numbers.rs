@@ -1,4 +1,4 @@
-//! `sum` and `product`. Integers wrap, and a decimal that outgrows its precision is NULL.
+//! `sum` and `product`. As in Java, an integer that outgrows its type is an error, and such a decimal is NULL.
 
 use std::sync::Arc;
 
@@ -23,9 +23,22 @@ pub enum Operation {
 struct Arithmetic<'a, N, Apply, Undo> {
     values: &'a [N],
     operation: Operation,
-    divides_by_zero: bool,
+    kind: &'a Kind,
     apply: Apply,
     undo: Undo,
+}
+
+impl<N, Apply, Undo> Arithmetic<'_, N, Apply, Undo> {
+    #[inline]
+    fn checked(&self, result: Option<N>) -> Result<Option<N>> {
+        let kind = self.kind;
+        ensure!(
+            result.is_some() || !kind.is_integer(),
+            Invalid,
+            "a result does not fit {kind}; give the column a wider type"
+        );
+        Ok(result)
+    }
 }
 
 impl<N: ArrowNativeTypeOp, Apply: Fn(N, N) -> Option<N>, Undo: Fn(N, N) -> Option<N>> Aggregate
@@ -40,14 +53,14 @@ impl<N: ArrowNativeTypeOp, Apply: Fn(N, N) -> Option<N>, Undo: Fn(N, N) -> Optio
 
     #[inline]
     fn add(&mut self, held: Option<N>, new: Option<N>) -> Result<Option<N>> {
-        either(held, new, |held, new| Ok((self.apply)(held, new)))
+        either(held, new, |held, new| self.checked((self.apply)(held, new)))
     }
 
     fn retract(&self, held: Option<N>, gone: Option<N>) -> Result<Option<N>> {
         match (self.operation, held, gone) {
-            (Operation::Product, Some(_), Some(gone)) if gone.is_zero() && !self.divides_by_zero => Err(zero_factor()),
-            (_, Some(held), Some(gone)) => Ok((self.undo)(held, gone)),
-            (Operation::Sum, None, Some(gone)) => Ok(Some(gone.neg_wrapping())),
+            (Operation::Product, Some(_), Some(gone)) if gone.is_zero() && !self.kind.is_float() => Err(zero_factor()),
+            (_, Some(held), Some(gone)) => self.checked((self.undo)(held, gone)),
+            (Operation::Sum, None, Some(gone)) => self.checked(gone.neg_checked().ok()),
             _ => Ok(held),
         }
     }
@@ -72,9 +85,12 @@ pub fn fold(source: &Source<'_>, operation: Operation) -> Result<ArrayRef> {
 
 fn native<T: ArrowPrimitiveType>(source: &Source<'_>, operation: Operation) -> Result<ArrayRef> {
     match operation {
-        Operation::Sum => typed::<T>(source, operation, |a, b| Some(a.add_wrapping(b)), |a, b| Some(a.sub_wrapping(b))),
+        Operation::Sum => typed::<T>(source, operation, |a, b| a.add_checked(b).ok(), |a, b| a.sub_checked(b).ok()),
         Operation::Product => {
-            typed::<T>(source, operation, |a, b| Some(a.mul_wrapping(b)), |a, b| Some(a.div_wrapping(b)))
+            let divide = |a: T::Native, b| {
+                if T::DATA_TYPE.is_floating() { Some(a.div_wrapping(b)) } else { a.div_checked(b).ok() }
+            };
+            typed::<T>(source, operation, |a, b| a.mul_checked(b).ok(), divide)
         }
     }
 }
@@ -107,9 +123,9 @@ fn typed<T: ArrowPrimitiveType>(
     undo: impl Fn(T::Native, T::Native) -> Option<T::Native>,
 ) -> Result<ArrayRef> {
     let array = source.values()?;
-    let (values, divides_by_zero) = (array.as_primitive::<T>().values(), T::DATA_TYPE.is_floating());
+    let (values, kind) = (array.as_primitive::<T>().values(), source.column.field.kind());
     let mut results = PrimitiveBuilder::<T>::with_capacity(source.newest.len());
-    run(source, array.nulls(), Arithmetic { values, operation, divides_by_zero, apply, undo }, |result| {
+    run(source, array.nulls(), Arithmetic { values, operation, kind, apply, undo }, |result| {
         results.append_option(result);
         Ok(())
     })?;

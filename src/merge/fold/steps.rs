@@ -116,21 +116,25 @@ impl Plan {
         let (mut newest, mut exists, mut removed) = (group[0], !rules.partial, false);
         for (index, &version) in group.iter().enumerate() {
             let kind = kinds[version as usize];
+            let in_removing_group = |lane: &Lane| lane.removes && lane.is_current(version) == Some(true);
             if !is_retraction(kind) {
+                // A removed row comes back only with a version that is not behind the removal.
+                removed = removed && rules.deletes != Deletes::Remove && !self.lanes.iter().any(in_removing_group);
                 self.ungrouped.push(version, Op::Add);
                 self.in_lanes(version, Op::Add, Op::AddLate);
-                (newest, exists, removed) = (version, true, false);
+                (newest, exists) = (version, true);
                 continue;
             }
-            let in_removing_group = |lane: &Lane| lane.removes && lane.is_current(version) == Some(true);
             if rules.partial && index == 0 {
                 self.set(version);
             }
-            removed = kind == DELETE && (rules.deletes == Deletes::Remove || self.lanes.iter().any(in_removing_group));
+            let removes =
+                kind == DELETE && (rules.deletes == Deletes::Remove || self.lanes.iter().any(in_removing_group));
+            removed = removes || removed && rules.partial;
             match rules.deletes {
                 Deletes::Ignore => continue,
                 Deletes::Refuse => return Err(rules.refusal()),
-                _ if removed => self.set(version),
+                _ if removes => self.set(version),
                 _ if rules.partial => self.in_lanes(version, Op::Retract, Op::RetractLate),
                 _ => self.ungrouped.push(version, Op::Retract),
             }
