@@ -5,14 +5,10 @@ import pytest
 
 from forebay import Code
 from support.host import APPEND, KEYED, LOOKUP, fails
-from support.peers import commit, insert, keep_last
+from support.peers import commit, drained, insert, keep_last
 from support.tables import Spec, assert_same, inserts
 
 FROM_START = {"scan.snapshot-id": 1}
-
-
-def changes(feed):
-    return [change for _, snapshot in feed.drain() for change in snapshot]
 
 
 def test_a_consumer_sees_a_second_jobs_updates(ours, create):
@@ -22,9 +18,9 @@ def test_a_consumer_sees_a_second_jobs_updates(ours, create):
     hello, world = ["20240108", 1, "hello"], ["20240109", 2, "world"]
     insert(ours, table, [apple, banana, cat, dog])
     feed = ours.follow(table)
-    assert_same(changes(feed), inserts([apple, banana, cat, dog]))
+    assert_same(drained(feed), inserts([apple, banana, cat, dog]))
     insert(ours, table, [hello, world])
-    assert changes(feed) == [("-U", apple), ("+U", hello), ("-U", dog), ("+U", world)]
+    assert drained(feed) == [("-U", apple), ("+U", hello), ("-U", dog), ("+U", world)]
     assert_same(ours.scan(table), [hello, banana, cat, world])
 
 
@@ -46,7 +42,7 @@ def test_a_follower_of_an_empty_table_gets_its_first_rows(spec, options, ours, c
     feed = ours.follow(table, options)
     assert feed.drain() == []
     insert(ours, table, [[1, 10]], [[2, 20]])
-    assert_same(changes(feed), inserts([[1, 10], [2, 20]]))
+    assert_same(drained(feed), inserts([[1, 10], [2, 20]]))
 
 
 def test_the_initial_state_leaves_out_what_the_changelog_has_yet_to_announce(ours, create):
@@ -55,9 +51,9 @@ def test_the_initial_state_leaves_out_what_the_changelog_has_yet_to_announce(our
     ours.compact(table)
     insert(ours, table, [[1, 11], [2, 20]])
     feed = ours.follow(table)
-    assert changes(feed) == inserts([[1, 10]])
+    assert drained(feed) == inserts([[1, 10]])
     ours.compact(table)
-    assert changes(feed) == [("-U", [1, 10]), ("+U", [1, 11]), ("+I", [2, 20])]
+    assert drained(feed) == [("-U", [1, 10]), ("+U", [1, 11]), ("+I", [2, 20])]
 
 
 def test_snapshots_with_no_changes_are_passed_over(ours, create):
@@ -134,4 +130,4 @@ def test_expiry_keeps_what_a_consumer_has_not_acknowledged(ours, create):
     follower.next()
 
     assert ours.expire(table, keep_last(1)) == 1
-    assert changes(ours.follow(table, {"consumer-id": "c"})) == inserts([[2, 20], [3, 30]])
+    assert drained(ours.follow(table, {"consumer-id": "c"})) == inserts([[2, 20], [3, 30]])

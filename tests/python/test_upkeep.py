@@ -7,14 +7,11 @@ import pytest
 from forebay import Code
 from support import history, layout
 from support.host import APPEND, KEYED, LOOKUP, fails
+from support.layout import levels
 from support.peers import commit, insert, keep_last
 from support.tables import Spec, assert_same, inserts
 
 UNCOMPACTED = APPEND.with_options({"compaction.min.file-num": 1000})
-
-
-def levels(table):
-    return sorted(entry["_FILE"]["_LEVEL"] for entry in layout.live_entries(table))
 
 
 @pytest.mark.parametrize(

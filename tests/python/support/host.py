@@ -16,6 +16,9 @@ from support.tables import Location, Row, Spec
 KEYED = Spec("k INT, v INT", "k", options={"bucket": 1})
 APPEND = Spec("k INT, v INT")
 LOOKUP = {"changelog-producer": "lookup"}
+VECTORS = {"deletion-vectors.enabled": True}
+# With no run similar in size to another, each checkpoint gets a level of its own, and is looked up in the older ones.
+LAYERED = {"compaction.size-ratio": 0, "num-levels": 8}
 
 
 def prepare(writer: forebay.Writer, table: Location, checkpoint: int, rows: Sequence[Row]) -> bytes:

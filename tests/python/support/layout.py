@@ -12,7 +12,7 @@ from support.tables import Location
 
 
 def snapshots(table: Location) -> list[dict[str, Any]]:
-    found = [json.loads(path.read_text()) for path in table.path.glob("snapshot/snapshot-*")]
+    found = [json.loads(path.read_text()) for path in table.branch_path.glob("snapshot/snapshot-*")]
     return sorted(found, key=lambda snapshot: snapshot["id"])
 
 
@@ -48,9 +48,14 @@ def live_entries(table: Location, snapshot: dict[str, Any] | None = None) -> lis
 
 
 def needed_files(table: Location) -> set[str]:
-    """The name of every file that some snapshot refers to."""
+    """The name of every file that some snapshot or tag of some branch refers to."""
     names = set()
-    for snapshot in snapshots(table):
+    for path in (path for path in all_files(table) if path.name.startswith(("snapshot-", "tag-"))):
+        snapshot = json.loads(path.read_text())
+        # A tag keeps no changelog, and so a snapshot that was copied from one may have none.
+        changelog = snapshot.get("changelogManifestList")
+        if changelog and (path.parent.name == "tag" or _is_first_without(table, path, snapshot, changelog)):
+            del snapshot["changelogManifestList"]
         lists = [snapshot.get(f"{kind}ManifestList") for kind in ("base", "delta", "changelog")]
         names |= {*lists, *manifests(table, *lists), snapshot.get("indexManifest")}
         entries = live_entries(table, snapshot)
@@ -63,6 +68,11 @@ def needed_files(table: Location) -> set[str]:
     return {name for name in names if name}
 
 
+def _is_first_without(table: Location, path: Path, snapshot: dict[str, Any], manifest: str) -> bool:
+    is_first = not path.with_name(f"snapshot-{snapshot['id'] - 1}").exists()
+    return is_first and not (table.path / "manifest" / manifest).exists()
+
+
 def all_files(table: Location) -> list[Path]:
     return sorted(path for path in table.path.rglob("*") if path.is_file())
 
@@ -71,9 +81,19 @@ def data_files(table: Location) -> list[Path]:
     return [path for path in all_files(table) if path.name.startswith("data-")]
 
 
+def levels(table: Location) -> list[int]:
+    return sorted(entry["_FILE"]["_LEVEL"] for entry in live_entries(table))
+
+
+def tags(table: Location) -> dict[str, int]:
+    """Each tag's snapshot."""
+    files = (path for path in table.branch_path.glob("tag/tag-*") if path.is_file())
+    return {path.name.removeprefix("tag-"): json.loads(path.read_text())["id"] for path in files}
+
+
 def stored_files(table: Location) -> set[str]:
-    """The name of every file but the schemas, the snapshots and their hints."""
-    roots = ("schema-", "snapshot-", "EARLIEST", "LATEST")
+    """The name of every file but the schemas, snapshots, tags, consumers and hints."""
+    roots = ("schema-", "snapshot-", "tag-", "consumer-", "EARLIEST", "LATEST")
     return {path.name for path in all_files(table) if not path.name.startswith(roots)}
 
 

@@ -26,13 +26,16 @@ class Job(Protocol):
     """A writer and a committer under a commit user of their own. Each commit is the next checkpoint."""
 
     def write(self, changes: Sequence[Change]) -> None: ...
-    def commit(self, wait_compaction: bool = False) -> None: ...
+    def commit(self, wait_compaction: bool = False, watermark: int | None = None) -> None: ...
     def close(self) -> None: ...
 
 
 class Feed(Protocol):
     def drain(self) -> list[tuple[int, list[Change]]]:
         """The id and the changes of each snapshot that has come since the last call and has any."""
+
+    def acknowledge(self) -> None:
+        """Stores the position under the table's `consumer-id`."""
 
     def close(self) -> None: ...
 
@@ -47,6 +50,16 @@ class Peer(Protocol):
     def expire(self, table: Location, options: Options) -> int: ...
     def scan(self, table: Location, options: Options = None, where: Sequence[Condition] = ()) -> list[Row]: ...
     def follow(self, table: Location, options: Options = None) -> Feed: ...
+    def create_tag(self, table: Location, name: str, snapshot: int) -> None: ...
+    def delete_tag(self, table: Location, name: str) -> None: ...
+    def create_branch(self, table: Location, name: str, tag: str | None = None) -> None: ...
+    def delete_branch(self, table: Location, name: str) -> None: ...
+    def fast_forward(self, table: Location, name: str) -> None: ...
+    def rollback(self, table: Location, to: int | str) -> None:
+        """To a snapshot's id or a tag's name."""
+
+    def truncate(self, table: Location) -> None: ...
+    def drop_partition(self, table: Location, column: str, value: str) -> None: ...
 
 
 def commit(peer: Peer, table: Location, *checkpoints: Sequence[Change]) -> None:
@@ -59,6 +72,15 @@ def commit(peer: Peer, table: Location, *checkpoints: Sequence[Change]) -> None:
 
 def insert(peer: Peer, table: Location, *checkpoints: Sequence[Row]) -> None:
     commit(peer, table, *map(inserts, checkpoints))
+
+
+def drained(feed: Feed) -> list[Change]:
+    return [change for _, changes in feed.drain() for change in changes]
+
+
+def set_options(options: Mapping[str, object]) -> list[dict[str, Any]]:
+    """Options as the changes that `alter` takes."""
+    return [{"action": "set_option", "name": name, "value": value} for name, value in options.items()]
 
 
 def keep_last(snapshots: int) -> dict[str, object]:
@@ -114,6 +136,45 @@ class ForebayPeer:
     def follow(self, table: Location, options: Options = None) -> ForebayFeed:
         return ForebayFeed(self.open(table, options).scan().follow(), table)
 
+    def alter(self, table: Location, *changes: dict[str, Any]) -> None:
+        """Takes the changes that `JavaPeer.alter` does."""
+        kinds = {"add": "add_column", "drop": "drop_column", "rename": "rename_column", "retype": "type"}
+
+        def convert(change: dict[str, Any]) -> forebay.Change:
+            if "column" not in change:
+                return forebay.Change("option", change["name"], change.get("value"))
+            value = change.get("type") or change.get("name") or change.get("after")
+            return forebay.Change(kinds.get(change["action"], "move_after"), change["column"].split("."), value)
+
+        self.catalog(table).alter_table(table.database, table.name, *map(convert, changes))
+
+    def create_tag(self, table: Location, name: str, snapshot: int) -> None:
+        self.open(table).create_tag(name, {"snapshot": snapshot})
+
+    def delete_tag(self, table: Location, name: str) -> None:
+        self.open(table).delete_tag(name)
+
+    def create_branch(self, table: Location, name: str, tag: str | None = None) -> None:
+        self.open(table).create_branch(name, {"tag": tag} if tag else None)
+
+    def delete_branch(self, table: Location, name: str) -> None:
+        self.open(table).delete_branch(name)
+
+    def fast_forward(self, table: Location, name: str) -> None:
+        self.open(table).fast_forward(name)
+
+    def rollback(self, table: Location, to: int | str) -> None:
+        if isinstance(to, str):
+            self.open(table).rollback_to_tag(to)
+        else:
+            self.open(table).rollback(to)
+
+    def truncate(self, table: Location) -> None:
+        self.open(table).truncate()
+
+    def drop_partition(self, table: Location, column: str, value: str) -> None:
+        self.open(table).drop_partitions(f"{column} = '{value}'")
+
 
 class ForebayJob:
     def __init__(self, handle: forebay.Table, table: Location, overwrite: Mapping[str, str] | None) -> None:
@@ -125,11 +186,11 @@ class ForebayJob:
     def write(self, changes: Sequence[Change]) -> None:
         self._writer.write(self._spec.change_batch(changes))
 
-    def commit(self, wait_compaction: bool = False) -> None:
+    def commit(self, wait_compaction: bool = False, watermark: int | None = None) -> None:
         self._checkpoint += 1
         messages = [self._writer.prepare(self._checkpoint, wait_compaction)]
         if self._overwrite is None:
-            self._committer.commit(self._checkpoint, messages)
+            self._committer.commit(self._checkpoint, messages, None if watermark is None else {"watermark": watermark})
         else:
             self._committer.overwrite(self._checkpoint, messages, self._overwrite)
 
@@ -150,6 +211,9 @@ class ForebayFeed:
                 return snapshots
             if changes := self._spec.changes(stream):
                 snapshots.append((snapshot, changes))
+
+    def acknowledge(self) -> None:
+        self._follower.acknowledge(self._follower.position())
 
     def close(self) -> None:
         self._follower.close()
@@ -242,6 +306,30 @@ class JavaPeer:
     def follow(self, table: Location, options: Options = None) -> JavaFeed:
         return JavaFeed(self, self.call("open_follower", table, options))
 
+    def create_tag(self, table: Location, name: str, snapshot: int) -> None:
+        self.call("create_tag", table, name=name, snapshot=snapshot)
+
+    def delete_tag(self, table: Location, name: str) -> None:
+        self.call("delete_tag", table, name=name)
+
+    def create_branch(self, table: Location, name: str, tag: str | None = None) -> None:
+        self.call("create_branch", table, name=name, tag=tag)
+
+    def delete_branch(self, table: Location, name: str) -> None:
+        self.call("delete_branch", table, name=name)
+
+    def fast_forward(self, table: Location, name: str) -> None:
+        self.call("fast_forward", table, name=name)
+
+    def rollback(self, table: Location, to: int | str) -> None:
+        self.call("rollback", table, **{"tag" if isinstance(to, str) else "snapshot": to})
+
+    def truncate(self, table: Location) -> None:
+        self.call("truncate", table)
+
+    def drop_partition(self, table: Location, column: str, value: str) -> None:
+        self.call("drop_partition", table, partition={column: value})
+
 
 class JavaJob:
     def __init__(self, java: JavaPeer, handle: int) -> None:
@@ -250,9 +338,11 @@ class JavaJob:
     def write(self, changes: Sequence[Change]) -> None:
         self._java.call("write", handle=self.handle, changes=changes)
 
-    def commit(self, wait_compaction: bool = False) -> None:
+    def commit(self, wait_compaction: bool = False, watermark: int | None = None) -> None:
         self._checkpoint += 1
-        self._java.call("commit", handle=self.handle, checkpoint=self._checkpoint, wait=wait_compaction)
+        self._java.call(
+            "commit", handle=self.handle, checkpoint=self._checkpoint, wait=wait_compaction, watermark=watermark
+        )
 
     def close(self) -> None:
         self._java.call("close_job", handle=self.handle)
@@ -265,6 +355,9 @@ class JavaFeed:
     def drain(self) -> list[tuple[int, list[Change]]]:
         snapshots = self._java.call("drain", handle=self._handle)
         return [(snapshot, [(kind, row) for kind, row in changes]) for snapshot, changes in snapshots]
+
+    def acknowledge(self) -> None:
+        self._java.call("acknowledge", handle=self._handle)
 
     def close(self) -> None:
         self._java.call("close_follower", handle=self._handle)

@@ -92,7 +92,16 @@ class Location:
 
     @property
     def path(self) -> Path:
-        return self.warehouse / f"{self.database}.db" / self.name
+        return self.warehouse / f"{self.database}.db" / self.name.partition("$branch_")[0]
+
+    @property
+    def branch_path(self) -> Path:
+        """Where its schemas, snapshots, tags and consumers are."""
+        branch = self.name.partition("$branch_")[2]
+        return self.path / "branch" / f"branch-{branch}" if branch else self.path
+
+    def on_branch(self, branch: str) -> Location:
+        return replace(self, name=self.path.name + ("" if branch == "main" else f"$branch_{branch}"))
 
 
 def inserts(rows: Iterable[Row]) -> list[Change]:

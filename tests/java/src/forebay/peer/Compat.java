@@ -4,9 +4,13 @@ import java.lang.reflect.Constructor;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.UUID;
 import org.apache.paimon.index.BucketAssigner;
 import org.apache.paimon.io.DataFileMeta;
 import org.apache.paimon.schema.SchemaChange;
+import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.table.sink.TableCommitImpl;
+import org.apache.paimon.tag.Tag;
 
 /** The calls whose signatures differ between Paimon releases. */
 final class Compat {
@@ -33,6 +37,14 @@ final class Compat {
         } catch (NoSuchMethodException olderRelease) {
             return null;
         }
+    }
+
+    /** Commits a tag's files anew, which 0.9 cannot. The user is the one that Flink's procedure takes. */
+    static void rollbackToAsLatest(FileStoreTable table, String tag) throws Exception {
+        TableCommitImpl commit = table.newCommit("rollback-to-as-latest-" + UUID.randomUUID());
+        Tag target = Tag.fromJson(table.fileIO().readFileUtf8(table.tagManager().tagPath(tag)));
+        TableCommitImpl.class.getMethod("rollbackToAsLatest", Tag.class).invoke(commit, target);
+        commit.close();
     }
 
     /** Calls a factory of SchemaChange that takes a nested column's path, which 0.9 mostly lacks. */

@@ -6,8 +6,10 @@ import java.io.PrintStream;
 import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.nio.charset.StandardCharsets;
+import java.time.Duration;
 import java.util.Collections;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.paimon.catalog.Catalog;
@@ -65,10 +67,15 @@ public final class Main {
             case "describe" -> Json.MAPPER.readTree(storeTable(request).schema().toString());
             case "columns" -> table(request).rowType().getFieldNames();
             case "scan" -> Reads.scan(table(request), request.path("where"));
+            case "bitmap" -> Bitmaps.of(request);
             case "files" -> DataFiles.describe(storeTable(request));
             case "expire" -> {
                 FileStoreTable table = storeTable(request);
-                yield table.newExpireSnapshots().config(table.coreOptions().expireConfig()).expire();
+                int expired = table.newExpireSnapshots().config(table.coreOptions().expireConfig()).expire();
+                if (table.coreOptions().changelogLifecycleDecoupled()) {
+                    table.newExpireChangelog().config(table.coreOptions().expireConfig()).expire();
+                }
+                yield expired;
             }
             case "open_job" -> {
                 var overwrite = request.hasNonNull("overwrite") ? Json.stringMap(request.get("overwrite")) : null;
@@ -100,10 +107,19 @@ public final class Main {
             case "write" -> jobs.get(handle).write(request.get("changes"));
             case "compact" -> jobs.get(handle).compactFully();
             case "commit" -> jobs.get(handle)
-                    .commit(request.get("checkpoint").asLong(), request.get("wait").asBoolean());
+                    .commit(request.get("checkpoint").asLong(), request.get("wait").asBoolean(), watermark(request));
             case "close_job" -> jobs.remove(handle).close();
             case "close_follower" -> followers.remove(handle);
             case "create_tag" -> table(request).createTag(name, request.get("snapshot").asLong());
+            case "create_passing_tag" -> table(request).createTag(name, Duration.ofMillis(request.get("millis").asLong()));
+            case "restore" -> Compat.rollbackToAsLatest(storeTable(request), name);
+            case "acknowledge" -> followers.get(handle).acknowledge();
+            case "truncate" -> table(request).newBatchWriteBuilder().newCommit().truncateTable();
+            case "drop_partition" -> {
+                Table table = table(request).copy(Map.of("dynamic-partition-overwrite", "false"));
+                var builder = table.newBatchWriteBuilder().withOverwrite(Json.stringMap(request.get("partition")));
+                builder.newCommit().commit(List.of());
+            }
             case "delete_tag" -> table(request).deleteTag(name);
             case "create_branch" -> {
                 if (request.hasNonNull("tag")) {
@@ -123,6 +139,10 @@ public final class Main {
             }
             default -> throw new IllegalArgumentException("unknown op " + request.get("op"));
         }
+    }
+
+    private static Long watermark(JsonNode request) {
+        return request.hasNonNull("watermark") ? Long.valueOf(request.get("watermark").asLong()) : null;
     }
 
     /** Nothing is cached, because another engine changes the warehouse between requests. */

@@ -70,6 +70,10 @@ final class Reads {
             scan = builder.newStreamScan();
         }
 
+        void acknowledge() {
+            scan.notifyCheckpointComplete(scan.checkpoint());
+        }
+
         /** [snapshot, changes] for each snapshot with changes, up to the latest. */
         List<Object> drain() throws IOException {
             List<Object> snapshots = new ArrayList<>();
