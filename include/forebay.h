@@ -1280,7 +1280,7 @@ struct forebay_error *forebay_table_expire_partitions(const struct forebay_table
                                                       struct forebay_names **out);
 
 /**
- * Rewrites the partitions that have another number of buckets, within the memory budget and in one snapshot, and then
+ * Rewrites the partitions that have another number of buckets, within the memory budget and in one snapshot, and
  * sets the table's option `bucket`. Writers must be opened again, from a new handle; the old ones fail with CONFLICT.
  *
  * Options: `where`, a SQL condition on partition columns that narrows it, and leaves the option `bucket` as it is; any
@@ -1295,11 +1295,12 @@ struct forebay_error *forebay_table_rescale(const struct forebay_table *table,
                                             size_t n_options);
 
 /**
- * Deletes the files in the table's directories and external paths that no snapshot or tag of any branch refers to, and
+ * Deletes the files in the table's directories that no snapshot, changelog or tag of any branch refers to, and
  * the empty directories of partitions and buckets. Gives the files' paths, for the caller to free.
  *
  * Options: `older-than`, by default `1 d`, which must be longer than any job holds a file or a commit message before
- * committing it; `dry-run` = `true` only lists them.
+ * committing it; `dry-run` = `true` only lists them; `external-paths` = `true` also searches
+ * `data-file.external-paths`, which no other table may then share.
  *
  * Errors: CORRUPT or NOT_FOUND if a snapshot, tag, branch or consumer cannot be read, in which case nothing is deleted.
  */
