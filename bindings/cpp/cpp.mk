@@ -12,14 +12,14 @@ ARROW_LIBS = $(wildcard $(PYARROW)/libarrow.so.*) -Wl,-rpath,$(PYARROW)
 CPP_SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 
 .PHONY: cpp-examples cpp-tests
-cpp-examples: target/examples/arrow target/examples/duckdb
+cpp-examples: target/examples/arrow target/examples/maxcompute target/examples/duckdb
 cpp-tests: cpp-examples target/cpp/tests
 test: cpp-tests
 
 target/duckdb/include/duckdb.h:
 	micromamba create --quiet --yes --prefix $(abspath target/duckdb) --channel conda-forge libduckdb-devel=0.10.3
 
-target/examples/arrow: examples/arrow.cpp $(CPP_HEADERS) | library target/venv/.installed
+target/examples/arrow target/examples/maxcompute: target/examples/%: examples/%.cpp $(CPP_HEADERS) | library target/venv/.installed
 	@mkdir -p $(@D)
 	$(CXX) $(CPP_FLAGS) $(ARROW_FLAGS) $< $(CPP_LIBS) $(ARROW_LIBS) -o $@
 

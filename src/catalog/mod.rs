@@ -1,6 +1,8 @@
 //! The filesystem catalog: a warehouse directory holds `NAME.db` directories, which hold tables.
 
 mod alter;
+mod maxcompute;
+mod registry;
 mod rename;
 mod stored;
 mod validate;
@@ -8,6 +10,7 @@ mod validate;
 use std::sync::Arc;
 
 pub use alter::{Change, ColumnChange};
+use maxcompute::MaxCompute;
 
 use crate::error::{Error, Result};
 use crate::meta::{Context, MAIN_BRANCH, Paths, Schema, check_name};
@@ -29,11 +32,12 @@ pub struct Catalog {
     warehouse: String,
     /// Options that every new table starts from.
     table_defaults: Options,
+    metastore: Option<Arc<MaxCompute>>,
 }
 
 impl Catalog {
     pub fn open(runtime: Arc<Runtime>, options: &Options) -> Result<Catalog> {
-        for (key, known) in [("type", &["paimon", "forebay"][..]), ("metastore", &["filesystem"])] {
+        for (key, known) in [("type", &["paimon", "forebay"][..]), ("metastore", &["filesystem", "maxcompute"])] {
             if let Some(value) =
                 options.get(key).filter(|value| !known.iter().any(|known| value.trim().eq_ignore_ascii_case(known)))
             {
@@ -57,7 +61,10 @@ impl Catalog {
         store.list(&format!("{warehouse}/"))?;
         let defaults =
             options.iter().filter_map(|(key, value)| Some((key.strip_prefix("table-default.")?.into(), value.clone())));
-        Ok(Catalog { runtime, store, warehouse, table_defaults: defaults.collect() })
+        let registers = options.get("metastore").is_some_and(|name| name.trim().eq_ignore_ascii_case("maxcompute"));
+        let metastore =
+            registers.then(|| MaxCompute::connect(&runtime, &warehouse, options)).transpose()?.map(Arc::new);
+        Ok(Catalog { runtime, store, warehouse, table_defaults: defaults.collect(), metastore })
     }
 
     fn database_dir(&self, name: &str) -> Result<String> {
@@ -120,6 +127,9 @@ impl Catalog {
     }
 
     pub fn rename_database(&self, name: &str, new_name: &str) -> Result<()> {
+        if !self.has_database(name)? && self.register_database(new_name)? {
+            return Ok(());
+        }
         let dir = self.existing_database(name)?;
         ensure!(
             name != DEFAULT_DATABASE && new_name != "sys",
@@ -127,7 +137,9 @@ impl Catalog {
             "database '{name}' cannot be renamed to '{new_name}'"
         );
         ensure!(!self.has_database(new_name)?, Exists, "database '{new_name}' already exists");
-        self.store.rename_dir(&dir, &self.database_dir(new_name)?)
+        let places = |table: &String| Ok((self.table_paths(name, table)?, self.table_paths(new_name, table)?));
+        let tables = self.registered_tables(name)?.iter().map(places).collect::<Result<Vec<_>>>()?;
+        self.moving(&tables, || self.store.rename_dir(&dir, &self.database_dir(new_name)?))
     }
 
     pub fn list_tables(&self, database: &str) -> Result<Vec<String>> {
@@ -154,13 +166,15 @@ impl Catalog {
         let schema =
             Arc::new(Schema::first(fields_from_arrow(columns.fields())?, options, self.runtime.env.now_millis())?);
         validate::validate(&self.context(paths.clone(), schema.clone(), Options::new())?)?;
-        let created = !self.has_table(&paths)? && schema.publish(&*self.store, &paths)?;
+        let create = || Ok(!self.has_table(&paths)? && schema.publish(&*self.store, &paths)?);
+        let created = self.creating(&paths, &schema, if_not_exists, create)?;
         ensure!(created || if_not_exists, Exists, "table '{database}.{name}' already exists");
         Ok(())
     }
 
     pub fn drop_table(&self, database: &str, name: &str, if_exists: bool) -> Result<()> {
         let paths = self.table_paths(database, name)?;
+        self.unregister(&paths)?;
         if !self.has_table(&paths)? {
             ensure!(if_exists, NotFound, "table '{database}.{name}' does not exist");
             return Ok(());
@@ -196,9 +210,12 @@ impl Catalog {
 
     pub fn rename_table(&self, database: &str, name: &str, new_database: &str, new_name: &str) -> Result<()> {
         let (from, to) = (self.table_paths(database, name)?, self.new_table_paths(new_database, new_name)?);
-        ensure!(self.has_table(&from)?, NotFound, "table '{database}.{name}' does not exist");
+        if !self.has_table(&from)? {
+            ensure!(self.register(&to)?, NotFound, "table '{database}.{name}' does not exist");
+            return Ok(());
+        }
         ensure!(!self.has_table(&to)?, Exists, "table '{new_database}.{new_name}' already exists");
-        self.store.rename_dir(&from.root, &to.root)
+        self.moving(&[(from.clone(), to.clone())], || self.store.rename_dir(&from.root, &to.root))
     }
 
     /// `options` override the table's own for this handle, and are not stored.
@@ -211,7 +228,8 @@ impl Catalog {
         let (store, root) = storage::resolve(&runtime, location, options)?;
         let (dir, name) = root.rsplit_once('/').unwrap_or_default();
         let store = storage::metered(store, &runtime.counters);
-        let catalog = Catalog { runtime, store, warehouse: dir.into(), table_defaults: Options::new() };
+        let catalog =
+            Catalog { runtime, store, warehouse: dir.into(), table_defaults: Options::new(), metastore: None };
         catalog.open_in(dir, &format!("{dir}/"), name, options)
     }
 
@@ -231,16 +249,21 @@ impl Catalog {
     /// Makes one new schema of all the changes, or none.
     pub fn alter_table(&self, database: &str, name: &str, changes: &[Change]) -> Result<()> {
         let (paths, missing) = branch_paths(&self.database_dir(database)?, &format!("{database}."), name, None)?;
-        let updated = Schema::update(&*self.store, &paths, self.runtime.env.now_millis(), |old| {
-            let new = alter::apply(old, changes)?;
-            let table = self.context(paths.clone(), Arc::new(new.clone()), Options::new())?;
-            validate::validate(&table).and_then(|()| stored::check(old, &table)).map(|()| new)
-        });
-        updated?.map(drop).ok_or(missing)
+        self.altering(&paths, changes, |announce| {
+            let updated = Schema::update(&*self.store, &paths, self.runtime.env.now_millis(), |old| {
+                let new = alter::apply(old, changes)?;
+                let table = self.context(paths.clone(), Arc::new(new.clone()), Options::new())?;
+                validate::validate(&table).and_then(|()| stored::check(old, &table))?;
+                announce(old, &new).map(|()| new)
+            });
+            updated?.map(drop).ok_or(missing)
+        })
     }
 
     fn context(&self, paths: Paths, schema: Arc<Schema>, options: Options) -> Result<Context> {
-        Context::new(self.runtime.clone(), self.store.clone(), paths, schema, options)
+        let mut table = Context::new(self.runtime.clone(), self.store.clone(), paths, schema, options)?;
+        table.metastore = self.metastore_of(&table.paths).map(|metastore| metastore.clone() as _);
+        Ok(table)
     }
 }
 

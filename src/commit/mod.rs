@@ -118,6 +118,7 @@ impl Committer {
                 "a message from a writer with 'overwrite' = 'true' can only be committed as an overwrite"
             );
         }
+        self.table.store.check_exclusive(&self.table.paths.dir("snapshot"))?;
         self.table.check_exists()?;
         let mut markers = HashSet::default();
         let mut messages = Vec::from_iter(

@@ -11,6 +11,12 @@ use crate::options::{Access, Options, TableOptions, refuse_missing_features};
 use crate::runtime::{Cancel, Counter, Runtime};
 use crate::storage::Store;
 
+/// A catalog's service that must hear of a table's partitions.
+pub trait Metastore: Send + Sync {
+    /// With `catch_up`, it also adds those that earlier commits failed to.
+    fn add_partitions(&self, table: &Context, partitions: &[Partition], catch_up: bool) -> Result<()>;
+}
+
 #[derive(Clone)]
 pub struct Context {
     pub runtime: Arc<Runtime>,
@@ -21,6 +27,7 @@ pub struct Context {
     pub options: TableOptions,
     pub shape: Shape,
     pub cancel: Cancel,
+    pub metastore: Option<Arc<dyn Metastore>>,
     overrides: Options,
     schemas: Arc<Mutex<HashMap<i64, Arc<Schema>>>>,
 }
@@ -45,6 +52,7 @@ impl Context {
             options,
             shape,
             cancel: Cancel::default(),
+            metastore: None,
             overrides,
             schemas: Arc::default(),
         })
@@ -54,7 +62,12 @@ impl Context {
     pub fn derive(&self, schema: Arc<Schema>, options: &Options) -> Result<Context> {
         let overrides = self.overrides.clone().into_iter().chain(options.clone()).collect();
         let derived = Context::new(self.runtime.clone(), self.store.clone(), self.paths.clone(), schema, overrides)?;
-        Ok(Context { cancel: self.cancel.clone(), schemas: self.schemas.clone(), ..derived })
+        Ok(Context {
+            cancel: self.cancel.clone(),
+            metastore: self.metastore.clone(),
+            schemas: self.schemas.clone(),
+            ..derived
+        })
     }
 
     pub fn with_latest_schema(&self) -> Result<Context> {

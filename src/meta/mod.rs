@@ -25,7 +25,7 @@ pub mod snapshot;
 mod view;
 
 pub use bucket::{BucketId, BucketState, Compaction};
-pub use context::Context;
+pub use context::{Context, Metastore};
 pub use file::{DataFile, Files, Stats};
 pub use index::IndexFile;
 pub use manifest::{Entry, Manifest};

@@ -43,7 +43,13 @@ impl Partition {
 
     /// The path below the table, such as `dt=20240108/hour=3`. Empty if the table has no partitions.
     pub fn name(&self, table: &Context) -> Result<String> {
-        let mut parts = Vec::new();
+        let parts = table.schema.partition_keys.iter().zip(self.texts(table)?);
+        Ok(Vec::from_iter(parts.map(|(name, text)| format!("{}={}", escape(name), escape(&text)))).join("/"))
+    }
+
+    /// The values as its name has them, but not escaped.
+    pub fn texts(&self, table: &Context) -> Result<Vec<String>> {
+        let mut texts = Vec::new();
         for ((name, kind), value) in
             table.schema.partition_keys.iter().zip(&table.shape.partition.kinds).zip(self.values(table)?)
         {
@@ -57,13 +63,9 @@ impl Partition {
             let text = if legacy { java_string(&value, kind) } else { sql_string(&value, kind) };
             ensure!(text.is_some() || value.is_null(), Invalid, "a value of partition column '{name}' is out of range");
             let text = text.filter(|text| !text.chars().all(is_java_whitespace));
-            parts.push(format!(
-                "{}={}",
-                escape(name),
-                escape(text.as_ref().unwrap_or(&table.options.default_partition))
-            ));
+            texts.push(text.unwrap_or_else(|| table.options.default_partition.clone()));
         }
-        Ok(parts.join("/"))
+        Ok(texts)
     }
 
     /// What is left of `filter` for this partition's rows.

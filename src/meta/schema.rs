@@ -135,6 +135,11 @@ impl Schema {
         changed.map_or(Ok(()), |key| Err(err!(Invalid, "option '{key}' cannot differ from the table's stored one")))
     }
 
+    /// Whether the two differ at most in when they were made.
+    pub fn defines_same(&self, other: &Schema) -> bool {
+        *self == Schema { version: self.version, id: self.id, time_millis: self.time_millis, ..other.clone() }
+    }
+
     pub fn read(store: &dyn Store, paths: &Paths, id: i64) -> Result<Schema> {
         let path = paths.item("schema", id);
         Schema::from_json(&store.get(&path)?).map_err(|error| error.in_file(&path))

@@ -3,9 +3,12 @@
 use std::time::Duration;
 
 use ring::hmac;
+use serde::Deserialize;
 use url::Url;
 
+use super::keys::redact;
 use crate::error::Result;
+use crate::runtime::Credentials;
 
 pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 pub const READ_TIMEOUT: Duration = Duration::from_secs(60);
@@ -37,6 +40,27 @@ pub fn client(endpoint: &Url, connect_timeout: Duration, read_timeout: Duration)
     // Loading the system's certificates takes longer than a request.
     let builder = if endpoint.scheme() == "http" { builder.tls_certs_only([]) } else { builder };
     builder.build().map_err(|error| err!(Unavailable, "cannot make a client for {endpoint}: {}", root_cause(&error)))
+}
+
+/// The body of a reply that is no success. Its other fields may quote the request, and are never shown.
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "PascalCase", default)]
+pub struct Refusal {
+    pub code: String,
+    message: String,
+    request_id: String,
+}
+
+impl Refusal {
+    /// A proxy's page gives an empty one.
+    pub fn parse(body: &[u8]) -> Refusal {
+        serde_json::from_slice(body).ok().or_else(|| quick_xml::de::from_reader(body).ok()).unwrap_or_default()
+    }
+
+    pub fn describe(&self, status: http::StatusCode, credentials: &Credentials) -> String {
+        let request = if self.request_id.is_empty() { String::new() } else { format!("(request {})", self.request_id) };
+        redact(&["HTTP", status.as_str(), &self.code, &self.message, &request].join(" "), credentials)
+    }
 }
 
 pub fn root_cause<'a>(error: &'a (dyn std::error::Error + 'static)) -> &'a (dyn std::error::Error + 'static) {

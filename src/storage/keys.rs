@@ -56,7 +56,7 @@ impl Keys {
             (id, _) => Err(err!(Invalid, "{kind} '{}' is missing", if id.is_some() { b } else { a })),
         };
         if let Some(scope) = scopes.find(|scope| names.options[..2].iter().any(|name| scope.find(name).is_some())) {
-            let values = names.options.map(|name| scope.find(name).map(|(_, value)| value.into()));
+            let values = names.options.map(|name| scope.text(name).map(String::from));
             return fixed(values, names.options.map(|name| format!("{}{name}", scope.prefix)), "option");
         }
         if let Some(credentials) = ask(runtime, resource)? {

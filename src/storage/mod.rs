@@ -17,10 +17,11 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 pub use local::Local;
-pub use location::path_of;
+pub use location::{is_remote, oss_host, path_of};
 pub use metered::metered;
+pub use object::oss_endpoint;
 pub use rehearsal::Rehearsal;
-pub use settings::{is_connection_option, without_connection_options};
+pub use settings::{Scope, is_connection_option, without_connection_options};
 
 use crate::error::Result;
 use crate::options::Options;

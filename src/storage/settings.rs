@@ -41,6 +41,10 @@ impl<'a> Scope<'a> {
         let mut set = self.options.iter().map(|(key, value)| (key.as_str(), value.trim()));
         set.find(|(key, value)| named(key) && !value.is_empty())
     }
+
+    pub fn text(&self, name: &str) -> Option<&'a str> {
+        self.find(name).map(|(_, value)| value)
+    }
 }
 
 /// The scopes that apply to a bucket, the narrowest first.

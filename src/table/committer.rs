@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::compact;
+use super::registrar::Registrar;
 use crate::commit::{self, CommitOptions, Outcome, Replace};
 use crate::compact::Goal;
 use crate::error::{Code, Result};
@@ -18,6 +19,7 @@ pub struct Committer {
     /// When it last looked for expired partitions.
     checked_millis: i64,
     auto_tags: AutoTags,
+    registrar: Registrar,
 }
 
 fn parse(messages: &[&[u8]]) -> Result<Vec<Message>> {
@@ -31,7 +33,7 @@ impl Committer {
             table.runtime.env.new_id().as_u64_pair().1 % millis(table.options.partition_check_interval).max(1) as u64;
         let checked_millis = table.now() - head_start as i64;
         let (inner, auto_tags) = (commit::Committer::new(table.clone(), user)?, AutoTags::new(&table)?);
-        Ok(Committer { table, inner, checked_millis, auto_tags })
+        Ok(Committer { table, inner, checked_millis, auto_tags, registrar: Registrar::default() })
     }
 
     /// Safe to repeat: only what is missing is applied.
@@ -73,7 +75,8 @@ impl Committer {
         let tag_due = (!self.table.options.write_only).then(|| self.auto_tags.wants_snapshot(&self.table));
         // A tag that cannot be read is reported after the commit.
         let options = &CommitOptions { forced: options.forced || matches!(tag_due, Some(Ok(true))), ..options.clone() };
-        let outcome = self.inner.commit(checkpoint, &parse(messages)?, replace, options);
+        let messages = parse(messages)?;
+        let outcome = self.inner.commit(checkpoint, &messages, replace, options);
         let mut outcome = outcome.inspect_err(|_| self.table.runtime.counters.add(Counter::CommitFailures, 1))?;
         // Rows that are left on level 0 of such a table would be in no changelog, or in no scan.
         if self.table.options.uses_lookup() && !outcome.uncompacted.is_empty() {
@@ -84,6 +87,7 @@ impl Committer {
             (outcome.snapshot, outcome.applied) =
                 (lifted.unwrap_or(outcome.snapshot), outcome.applied || lifted.is_some());
         }
+        self.registrar.after_commit(&self.table, &messages);
         self.expire_partitions(checkpoint);
         if checkpoint == i64::MAX {
             self.table.tolerate("the tag of a batch job", self.auto_tags.tag_batch(&self.table));

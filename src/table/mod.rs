@@ -6,6 +6,7 @@ mod follower;
 mod inspect;
 mod kind;
 mod lookup;
+mod registrar;
 mod rescale;
 mod scan;
 mod stream;

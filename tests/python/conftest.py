@@ -1,3 +1,4 @@
+import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 
@@ -5,8 +6,35 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
+from fakes.maxcompute import MaxCompute  # noqa: E402
+from fakes.minio import Minio  # noqa: E402
+from fakes.oss import Oss  # noqa: E402
 from support.peers import JAVA_VERSIONS, ForebayPeer, JavaPeer  # noqa: E402
 from support.tables import Location, Spec  # noqa: E402
+
+# No test may reach a real account, or send what is meant for loopback through a proxy.
+for name in list(os.environ):
+    if name.upper().startswith(("AWS_", "OSS_", "ODPS_", "ALIBABA_CLOUD_", "JINDOSDK_")):
+        del os.environ[name]
+os.environ |= dict.fromkeys(["no_proxy", "NO_PROXY"], f"127.0.0.1,{os.environ.get('no_proxy', 'localhost')}")
+
+
+@pytest.fixture(scope="session")
+def minio() -> Iterator[Minio]:
+    with closing(Minio()) as server:
+        yield server
+
+
+@pytest.fixture
+def oss() -> Iterator[Oss]:
+    with closing(Oss()) as server:
+        yield server
+
+
+@pytest.fixture
+def maxcompute() -> Iterator[MaxCompute]:
+    with closing(MaxCompute()) as server:
+        yield server
 
 
 @pytest.fixture(scope="session")

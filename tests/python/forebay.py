@@ -349,6 +349,9 @@ class Catalog(Handle):
 
     @classmethod
     def open(cls, warehouse: str | Path, options: Options = None, engine: Engine | None = None) -> Catalog:
+        if moved := json.loads(os.environ.get("FOREBAY_TEST_STORE", "{}")):
+            # support/stores.py explains this.
+            warehouse, options = f"{moved.pop('warehouse')}{warehouse}", {**moved, **(options or {})}
         return cls._open(lib.forebay_catalog_open, engine, c_options({"warehouse": warehouse, **(options or {})}))
 
     def create_database(self, name: str, if_not_exists: bool = False) -> None:

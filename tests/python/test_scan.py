@@ -34,12 +34,16 @@ TABLES = {
 
 @pytest.fixture(scope="module", params=TABLES)
 def filled(request, tmp_path_factory):
+    return fill(request.param, tmp_path_factory.mktemp("scan"))
+
+
+def fill(name, warehouse):
     """A table of many files, and its rows."""
-    spec, ours = TABLES[request.param], ForebayPeer()
-    table = Location(tmp_path_factory.mktemp("scan"), spec)
+    spec, ours = TABLES[name], ForebayPeer()
+    table = Location(warehouse, spec)
     ours.create(table)
     domains = DOMAINS if spec.primary_key else {**DOMAINS, "p": [*DOMAINS["p"], None]}
-    case = Case(request.param, spec, "WWWCWWW" if spec.primary_key else "WWWWWW", keys=120, domains=domains)
+    case = Case(name, spec, "WWWCWWW" if spec.primary_key else "WWWWWW", keys=120, domains=domains)
     model = default_model(table)
     with closing(Driver(table, [ours])) as driver:
         for step in Generator(case, history.seeded(case.name)).steps():

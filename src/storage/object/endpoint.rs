@@ -3,9 +3,10 @@
 use url::{Host, Url};
 
 use crate::error::Result;
-use crate::storage::http;
+use crate::options::Options;
 use crate::storage::keys::{ALIBABA_VARIABLES, KeyNames};
-use crate::storage::settings::Settings;
+use crate::storage::settings::{OSS_PREFIXES, Settings};
+use crate::storage::{http, location};
 
 pub const S3_KEYS: KeyNames = KeyNames {
     prefix: "s3.",
@@ -47,9 +48,7 @@ impl Endpoint {
 
     /// `in_url` is the endpoint of a location such as `oss://bucket.oss-cn-hangzhou.aliyuncs.com/dir`.
     pub fn oss(bucket: &str, in_url: Option<&str>, settings: &Settings<'_>) -> Result<Endpoint> {
-        let named = in_url.map(String::from).or(settings.text("endpoint", &["OSS_ENDPOINT"])?);
-        let named = named.ok_or_else(|| err!(Invalid, "option 'fs.oss.endpoint' is missing"))?;
-        let url = http::endpoint("fs.oss.endpoint", &named)?;
+        let url = oss_url(in_url, settings)?;
         let host = url.domain().unwrap_or_default();
         let host = host.strip_prefix(&format!("{bucket}.")).unwrap_or(host);
         let native_host = host.strip_prefix("s3.oss-").map_or(host.into(), |rest| format!("oss-{rest}"));
@@ -68,6 +67,19 @@ impl Endpoint {
         let (region, native_base) = (region.trim_start_matches("oss-").into(), base.replacen(host, &native_host, 1));
         Ok(Endpoint { oss: true, bucket: bucket.into(), region, base, native_base })
     }
+}
+
+fn oss_url(in_url: Option<&str>, settings: &Settings<'_>) -> Result<Url> {
+    let named = in_url.map(String::from).or(settings.text("endpoint", &["OSS_ENDPOINT"])?);
+    let named = named.ok_or_else(|| err!(Invalid, "option 'fs.oss.endpoint' is missing"))?;
+    http::endpoint("fs.oss.endpoint", &named)
+}
+
+/// The endpoint that the options give for a path, if it is on OSS.
+pub fn oss_endpoint(path: &str, options: &Options) -> Result<Option<Url>> {
+    let (scheme, host, _) = location::parts(path);
+    let (bucket, in_url) = location::oss_host(host);
+    (scheme == "oss").then(|| oss_url(in_url, &Settings::new(options, OSS_PREFIXES, bucket))).transpose()
 }
 
 fn check_region(option: &str, region: &str) -> Result<()> {
@@ -101,8 +113,7 @@ fn oss_region(host: &str) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::options::Options;
-    use crate::storage::settings::{OSS_PREFIXES, S3_PREFIXES};
+    use crate::storage::settings::S3_PREFIXES;
 
     fn options(pairs: &[(&str, &str)]) -> Options {
         pairs.iter().map(|(key, value)| (key.to_string(), value.to_string())).collect()

@@ -13,6 +13,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
+pub use endpoint::oss_endpoint;
 use endpoint::{Endpoint, OSS_KEYS, S3_KEYS};
 use object_store::aws::{AmazonS3, AmazonS3Builder};
 use object_store::client::HttpClient;

@@ -9,14 +9,13 @@ use http::{Method, StatusCode};
 use object_store::ClientOptions;
 use object_store::aws::{AwsAuthorizer, AwsCredential};
 use object_store::client::{HttpClient, HttpConnector, HttpError, HttpErrorKind, HttpRequest, HttpResponse};
-use serde::Deserialize;
 
 use super::endpoint::Endpoint;
 use super::native;
 use crate::error::{Code, Error};
 use crate::runtime::Credentials;
-use crate::storage::http::root_cause;
-use crate::storage::keys::{Keys, redact};
+use crate::storage::http::{Refusal, root_cause};
+use crate::storage::keys::Keys;
 
 /// The last part of a key that stands for its directory's marker, `dir/`, which object_store cannot name.
 pub const MARKER: &str = ".forebay-directory-marker";
@@ -46,14 +45,6 @@ impl HttpConnector for Transport {
     fn connect(&self, _: &ClientOptions) -> object_store::Result<HttpClient> {
         Ok(HttpClient::new(self.clone()))
     }
-}
-
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "PascalCase", default)]
-struct Refusal {
-    code: String,
-    message: String,
-    request_id: String,
 }
 
 /// The reply to one attempt.
@@ -121,9 +112,8 @@ impl Transport {
 
         let (mut head, body) = response.into_parts();
         let body = body.bytes().await.map_err(|error| self.unreachable(&error))?;
-        let Refusal { code, message, request_id } = quick_xml::de::from_reader(&body[..]).unwrap_or_default();
-        let request_id = if request_id.is_empty() { request_id } else { format!("(request {request_id})") };
-        let said = redact(&[head.status.as_str(), &code, &message, &request_id].join(" "), credentials);
+        let refusal = Refusal::parse(&body);
+        let (said, code) = (refusal.describe(head.status, credentials), refusal.code);
         let prefix = if self.endpoint.oss { "fs.oss." } else { "s3." };
         let refused = |code, advice: &str| Ok(Reply::Refused(Error { code, message: format!("{said}{advice}") }));
         match (head.status.as_u16(), &*code) {

@@ -11,6 +11,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from support import stores
 from support.datatypes import DataType, canonical, parse_fields
 
 Row = list[Any]
@@ -92,7 +93,7 @@ class Location:
 
     @property
     def path(self) -> Path:
-        return self.warehouse / f"{self.database}.db" / self.name.partition("$branch_")[0]
+        return stores.refresh(self.warehouse / f"{self.database}.db" / self.name.partition("$branch_")[0])
 
     @property
     def branch_path(self) -> Path:
