@@ -892,6 +892,28 @@ struct forebay_error *forebay_engine_counters(const struct forebay_engine *engin
                                               size_t *out_count);
 
 /**
+ * Parts a batch among `n` targets, to be sent to them. `targets` holds each row's, as routing gave it. `out` has room
+ * for `n` buffers, and gets each target's rows, in order, as an Arrow IPC stream for the caller to free, or NULL if it
+ * has none. The batch and the schema are borrowed.
+ *
+ * Errors: INVALID for a malformed batch, or a target that is not below `n`.
+ */
+struct forebay_error *forebay_batch_pack(const struct ArrowArray *batch,
+                                         const struct ArrowSchema *schema,
+                                         const uint32_t *targets,
+                                         uint32_t n,
+                                         struct forebay_buffer **out);
+
+/**
+ * Gives the rows that `forebay_batch_pack` put in `bytes`, which it borrows, for the caller to release.
+ *
+ * Errors: INVALID for damaged bytes.
+ */
+struct forebay_error *forebay_batch_unpack(struct forebay_bytes bytes,
+                                           struct ArrowArray *out,
+                                           struct ArrowSchema *out_schema);
+
+/**
  * Chooses the snapshot now, and plans the splits that may hold rows which pass the scan's conditions.
  *
  * Errors: NOT_FOUND for a snapshot or manifest that is gone; CORRUPT.

@@ -561,6 +561,25 @@ public:
     }
 };
 
+/// Parts a batch among `n` targets, as routing gave them, to be sent there. A target with no rows gets no bytes.
+inline std::vector<Bytes> pack(const ArrowArray &batch, const ArrowSchema &schema, const std::vector<uint32_t> &targets,
+                               uint32_t n) {
+    if (targets.size() != static_cast<size_t>(batch.length)) throw Error(Code::invalid, "each row needs one target");
+    std::vector<forebay_buffer *> parts(n);
+    check(forebay_batch_pack(&batch, &schema, targets.data(), n, parts.data()));
+    using Owner = detail::Handle<forebay_buffer, forebay_buffer_free>;
+    return detail::map(detail::map(parts, [](forebay_buffer *part) { return Owner(part); }), [](const Owner &part) {
+        const forebay_bytes bytes = forebay_buffer_bytes(part.get());
+        return Bytes(bytes.data, bytes.data + bytes.len);
+    });
+}
+
+inline std::pair<Batch, Schema> unpack(const Bytes &bytes) {
+    std::pair<Batch, Schema> out;
+    check(forebay_batch_unpack({bytes.data(), bytes.size()}, &out.first, &out.second));
+    return out;
+}
+
 // Tables
 
 /// A table, with the columns and options that it had when it was opened.

@@ -39,7 +39,7 @@ pub struct ArrowArray {
 }
 
 /// arrow-rs asserts much of what it assumes, so a panic in here is the input's fault too.
-fn malformed<T>(what: &str, import: impl FnOnce() -> Result<T>) -> Result<T> {
+pub fn malformed<T>(what: &str, import: impl FnOnce() -> Result<T>) -> Result<T> {
     contain(import)
         .map_err(|error: Error| error.within(format_args!("the Arrow {what} is malformed")).with_code(Code::Invalid))
 }

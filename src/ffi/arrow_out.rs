@@ -2,7 +2,7 @@
 
 use std::ffi::{CString, c_char, c_int, c_void};
 
-use arrow::array::{Array, RecordBatch, StructArray};
+use arrow::array::{Array, ArrayData, MutableArrayData, RecordBatch, StructArray};
 use arrow::datatypes::Schema;
 use arrow::ffi::{FFI_ArrowArray, FFI_ArrowSchema};
 use parking_lot::Mutex;
@@ -33,10 +33,23 @@ pub fn export_schema(schema: &Schema) -> Result<ArrowSchema> {
     Ok(unsafe { std::mem::transmute::<FFI_ArrowSchema, ArrowSchema>(FFI_ArrowSchema::try_from(schema)?) })
 }
 
+/// Copies the arrays that start at an offset, as sliced booleans do. Arrow Java would read them from their buffers' start.
+fn without_offsets(data: ArrayData) -> ArrayData {
+    if data.offset() > 0 {
+        let mut copy = MutableArrayData::new(vec![&data], false, data.len());
+        copy.try_extend(0, 0, data.len()).expect("a copy is no larger than its source");
+        return copy.freeze();
+    }
+    let children = data.child_data().iter().cloned().map(without_offsets).collect();
+    // SAFETY: each child has the same rows as before.
+    unsafe { data.into_builder().child_data(children).build_unchecked() }
+}
+
 /// `None` gives a released array.
 pub fn export_batch(batch: Option<RecordBatch>) -> ArrowArray {
-    let array =
-        batch.map_or_else(FFI_ArrowArray::empty, |batch| FFI_ArrowArray::new(&StructArray::from(batch).into_data()));
+    let array = batch.map_or_else(FFI_ArrowArray::empty, |batch| {
+        FFI_ArrowArray::new(&without_offsets(StructArray::from(batch).into_data()))
+    });
     // SAFETY: both structs are the C interface's.
     unsafe { std::mem::transmute::<FFI_ArrowArray, ArrowArray>(array) }
 }

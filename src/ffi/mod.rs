@@ -21,6 +21,7 @@ mod follower;
 mod handle;
 mod lookup;
 mod monitor;
+mod packing;
 mod plan;
 mod references;
 mod results;

@@ -199,6 +199,7 @@ table_options! {
     }
     "Reading" {
         branch: String = "branch", "main", "The branch to read and write.";
+        schema_id: Option<i64> = "forebay.schema-id", "", "Opens the table under this schema, so that a restarted job keeps the columns that it was planned with.";
         scan_mode: ScanMode = "scan.mode" | "log.scan", "default", "Where a scan or follower starts. By default the options below decide.";
         scan_snapshot: Option<i64> = "scan.snapshot-id", "", "The snapshot that a scan reads, or whose changes a follower starts with.";
         scan_tag: Option<String> = "scan.tag-name", "", "The tag that a scan reads.";

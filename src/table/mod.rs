@@ -44,8 +44,9 @@ pub struct Table {
 impl Table {
     /// A table that is tied to an old snapshot has the columns that it had then.
     pub(crate) fn new(table: Context, kind: Kind) -> Result<Table> {
-        let pinned = read::pinned_snapshot(&table)?.filter(|snapshot| snapshot.schema_id != table.schema.id);
-        let then = pinned.map(|snapshot| table.derive(table.schema_by_id(snapshot.schema_id)?, &Options::new()));
+        let pinned = table.options.schema_id.or(read::pinned_snapshot(&table)?.map(|snapshot| snapshot.schema_id));
+        let then =
+            pinned.filter(|id| *id != table.schema.id).map(|id| table.derive(table.schema_by_id(id)?, &Options::new()));
         Table::of(Arc::new(then.transpose()?.unwrap_or(table)), kind)
     }
 

@@ -18,7 +18,7 @@ mod zone;
 
 pub use accept::accept;
 pub use arrow_type::fields_from_arrow;
-pub use batch::{Batch, Batches, deferred};
+pub use batch::{Batch, Batches, array_bytes, deferred};
 pub use cast::can_cast;
 pub use data_type::{DataType, Field, Kind, MAX_DEPTH, MAX_LENGTH, find_column};
 pub use datum::{Cells, Datum, Row, Values, nanos_per, relabel, to_array};

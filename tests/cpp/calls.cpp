@@ -92,6 +92,9 @@ TEST_F(Calls, RoutingToTwoWriters) {
     EXPECT_STREQ(schema.children[2]->name, "_BUCKET");
     const auto writers = table.route_to_writers(assigned, schema, 2);
     EXPECT_EQ(writers.at(0) + writers.at(1), 1u);
+    const auto parts = forebay::pack(assigned, schema, writers, 3);
+    EXPECT_EQ(forebay::unpack(parts.at(1)).first.length, 1);
+    EXPECT_TRUE(parts.at(2).empty());
 }
 
 TEST_F(Calls, CountsLookupsAndSystemTables) {

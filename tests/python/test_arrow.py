@@ -187,3 +187,10 @@ def test_a_value_that_would_change_is_refused(case, ours, create):
     with fails(Code.INVALID, "amount"):
         write(ours, table, pa.record_batch({"amount": array}))
     assert ours.scan(table) == []
+
+
+def test_no_array_is_given_out_with_an_offset(ours, create):
+    table = create(Spec("k INT, flag BOOLEAN", "k"))
+    given = table.spec.batch([[k, None if k % 7 == 0 else k % 3 == 0] for k in range(40)]).slice(5)
+    flags = ours.open(table).assigner(0, 1).assign(given)["flag"]
+    assert (flags.offset, flags) == (0, given["flag"])

@@ -61,6 +61,8 @@ class Arguments:
             return given[kind]
         if kind.endswith("*"):
             return forebay.new(re.sub(r"^Arrow", "struct Arrow", kind[:-1]) + "[2]")
+        if kind == "forebay_bytes":
+            return (ffi.NULL, 0)
         return ffi.NULL if kind.endswith("_callback") else 0
 
 
