@@ -25,7 +25,7 @@ target/examples/%: examples/%.c include/forebay.h | library
 demo: target/examples/streaming_table
 	@warehouse=$$(mktemp -d) && trap 'rm -rf "$$warehouse"' EXIT && $< "$$warehouse"
 
-test: target/examples/streaming_table test-deps
+test: target/examples/streaming_table target/examples/plain_files test-deps
 	$(CARGO) test $(CARGO_FLAGS)
 	FOREBAY_LIBRARY=$(abspath $(LIBDIR))/libforebay.so $(VENV)/pytest -q $(ARGS)
 

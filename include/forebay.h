@@ -722,6 +722,30 @@ const char *forebay_error_message(const struct forebay_error *error);
 void forebay_error_free(struct forebay_error *error);
 
 /**
+ * Opens a directory of plain files, or one file, as a table. A NULL engine means the default one. `columns` is a
+ * struct schema as for `forebay_table_create`, and is borrowed. If it is NULL, the columns are those of the first file,
+ * and then a STRING for each `key=value` directory that the file lies in.
+ *
+ * Options, as in Flink's filesystem connector: `path` and `format` (required), which is `parquet`, `orc`, `avro`,
+ * `csv`, `json` or `raw`; `partition` = `dt,hour`; `metadata-columns`, a list of `KEY` or `COLUMN=KEY` with the keys
+ * `file.path`, `file.name`, `file.size` and `file.modification-time`, which are added to the columns if those lack
+ * them and are left out of written batches; those of the store; and the others in docs/file-tables.md.
+ *
+ * The table has scans, plans, followers, writers and committers, and `forebay_table_remove_orphans`. It has no
+ * snapshots: a plan's and a commit's is 0, a follower numbers its results from 1, and a split's `row_count` is 0. A
+ * follower gives the files that are there and then each new one, and is saved with `forebay_follower_save`. A commit
+ * makes each file appear whole, but not all at one instant. ORC cannot be written.
+ *
+ * Errors: INVALID for options or columns; UNSUPPORTED for an option that Forebay lacks, or a type that the format does;
+ * without columns, NOT_FOUND if there is no file with rows, and CORRUPT.
+ */
+struct forebay_error *forebay_files_open(const struct forebay_engine *engine,
+                                         const struct ArrowSchema *columns,
+                                         const struct forebay_option *options,
+                                         size_t n_options,
+                                         struct forebay_table **out);
+
+/**
  * Makes `column op value`, where `op` is a `FOREBAY_OP_`.
  *
  * Errors: INVALID for an unknown operator or kind of value.
@@ -819,8 +843,25 @@ struct forebay_error *forebay_follower_next_plan(struct forebay_follower *follow
 /**
  * Gives the position after all that the follower has given, for a host to save with its checkpoint: the id of the
  * next snapshot, or 0 before the initial state.
+ *
+ * Errors: INVALID for a table of plain files, which needs `forebay_follower_save`.
  */
 struct forebay_error *forebay_follower_position(const struct forebay_follower *follower, int64_t *out);
+
+/**
+ * Gives the position after all that the follower has given as bytes, which are versioned and can be stored. It works
+ * for every kind of table. For plain files they list each file that has been given.
+ */
+struct forebay_error *forebay_follower_save(const struct forebay_follower *follower, struct forebay_buffer **out);
+
+/**
+ * Opens a follower at a position that `forebay_follower_save` gave.
+ *
+ * Errors: INVALID for damaged bytes, those of another kind of table, or a scan with a limit.
+ */
+struct forebay_error *forebay_follower_resume(const struct forebay_scan *scan,
+                                              const struct forebay_bytes *saved,
+                                              struct forebay_follower **out);
 
 /**
  * Stores a position under the table option `consumer-id`, once the host has made safe all that came before it.

@@ -58,6 +58,8 @@ mod write;
 
 mod maintain;
 
+mod files;
+
 mod table;
 
 mod catalog;
@@ -73,5 +75,5 @@ pub use maintain::Checked;
 pub use options::{Options, reference as options_reference};
 pub use runtime::{Cancel, CredentialSource, Credentials, Environment, Level, Listener, Log, Reading, Runtime};
 pub use storage::{Listed, Rehearsal, Sink, Source, Store};
-pub use table::{Committer, Follower, Lookup, Next, Plan, Scan, Stream, Table};
-pub use write::{Assigner, Writer};
+pub use table::{Committer, Follower, Lookup, Next, Plan, Scan, Stream, Table, Writer};
+pub use write::Assigner;

@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::merge::Merger;
 use crate::meta::{Bucketing, Context};
 use crate::options::{self, Access, ChangelogProducer, MergeEngine, Names, refuse_missing_features};
-use crate::types::{Field, Kind, MAX_DEPTH, find_column};
+use crate::types::{Kind, check_members, find_column};
 
 pub fn validate(table: &Context) -> Result<()> {
     refuse_missing_features(&table.options.all, Access::Write)?;
@@ -60,7 +60,7 @@ fn unused(table: &Context) -> Result<()> {
 fn columns(table: &Context) -> Result<()> {
     let fields = &table.schema.fields;
     ensure!(!fields.is_empty(), Invalid, "a table needs a column");
-    members(fields, 0)?;
+    check_members(fields)?;
     fields.iter().try_for_each(|field| crate::write::default_of(field).map(drop))?;
     if let Some(field) =
         fields.iter().find(|field| is_reserved(&field.name) && (table.shape.keyed() || field.name.starts_with('_')))
@@ -85,24 +85,6 @@ fn columns(table: &Context) -> Result<()> {
         }
     }
     Ok(())
-}
-
-fn members(fields: &[Field], depth: usize) -> Result<()> {
-    fn within(kind: &Kind, depth: usize) -> Result<()> {
-        ensure!(depth <= MAX_DEPTH, Invalid, "a type nests more than {MAX_DEPTH} deep");
-        match kind {
-            Kind::Array(element) | Kind::Multiset(element) => within(&element.kind, depth + 1),
-            Kind::Map(key, value) => within(&key.kind, depth + 1).and(within(&value.kind, depth + 1)),
-            Kind::Row(fields) => members(fields, depth + 1),
-            _ => Ok(()),
-        }
-    }
-    let mut names = HashSet::default();
-    fields.iter().try_for_each(|field| {
-        ensure!(!field.name.trim().is_empty(), Invalid, "a column has no name");
-        ensure!(names.insert(&field.name), Invalid, "two columns are named '{}'", field.name);
-        within(field.kind(), depth)
-    })
 }
 
 fn buckets(table: &Context) -> Result<()> {

@@ -237,11 +237,7 @@ impl OpenFile {
         let step = self.scan.batch_rows;
         let mut decoded: Batches = match count {
             _ if count > 0 && !stored.is_empty() => self.reader.read(group, &stored, selection.as_ref(), step)?,
-            _ => Box::new(
-                (0..count)
-                    .step_by(step)
-                    .map(move |start| Ok(Batch { columns: Vec::new(), rows: step.min(count - start) })),
-            ),
+            _ => Batch::without_columns(count, step),
         };
         let positions = columns.contains(&Column::Position).then(|| match &selection {
             Some(selection) => Int64Array::from_iter_values(

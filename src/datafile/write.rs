@@ -107,6 +107,7 @@ fn write_options(table: &Context, level: i32, is_changelog: bool) -> WriteOption
         zstd_level: table.options.zstd_level,
         group_bytes: table.options.block_size.0.min(table.runtime.budget.for_task(table.runtime.threads)),
         page_rows: table.options.page_rows,
+        plain: false,
     }
 }
 

@@ -4,11 +4,12 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use super::args::Out;
+use super::args::{Out, byte_strings, forebay_bytes};
 use super::arrow_out::ArrowArrayStream;
 use super::error::{forebay_error, guard};
 use super::handle::{Handle, Owned, free, get, handle};
 use super::plan::{forebay_plan, new_plan};
+use super::results::{forebay_buffer, give_buffer};
 use super::scan::{current, forebay_scan};
 use crate::error::Result;
 use crate::{Follower, Next};
@@ -98,6 +99,8 @@ pub unsafe extern "C" fn forebay_follower_next_plan(
 
 /// Gives the position after all that the follower has given, for a host to save with its checkpoint: the id of the
 /// next snapshot, or 0 before the initial state.
+///
+/// Errors: INVALID for a table of plain files, which needs `forebay_follower_save`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn forebay_follower_position(
     follower: *const forebay_follower,
@@ -105,7 +108,31 @@ pub unsafe extern "C" fn forebay_follower_position(
 ) -> *mut forebay_error {
     guard(|| unsafe {
         let out = Out::new(out, "out")?;
-        get(follower).map(|follower| out.set(follower.lock().position().unwrap_or(0)))
+        get(follower)?.lock().position().map(|position| out.set(position.unwrap_or(0)))
+    })
+}
+
+/// Gives the position after all that the follower has given as bytes, which are versioned and can be stored. It works
+/// for every kind of table. For plain files they list each file that has been given.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn forebay_follower_save(
+    follower: *const forebay_follower,
+    out: *mut *mut forebay_buffer,
+) -> *mut forebay_error {
+    guard(|| unsafe { give_buffer(out, || get(follower)?.lock().save()) })
+}
+
+/// Opens a follower at a position that `forebay_follower_save` gave.
+///
+/// Errors: INVALID for damaged bytes, those of another kind of table, or a scan with a limit.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn forebay_follower_resume(
+    scan: *const forebay_scan,
+    saved: *const forebay_bytes,
+    out: *mut *mut forebay_follower,
+) -> *mut forebay_error {
+    guard(|| unsafe {
+        Handle::create(out, || current(scan)?.resume(byte_strings(saved, 1, "saved")?[0]).map(Mutex::new))
     })
 }
 

@@ -16,6 +16,7 @@ mod committer;
 mod credentials;
 mod engine;
 mod error;
+mod files;
 mod filter;
 mod follower;
 mod handle;

@@ -104,3 +104,12 @@ impl Sequential {
         Ok(taken)
     }
 }
+
+impl std::io::Read for Sequential {
+    fn read(&mut self, into: &mut [u8]) -> std::io::Result<usize> {
+        let ahead = self.peek(1).map_err(std::io::Error::other)?;
+        let count = std::io::Read::read(&mut &ahead[..], into)?;
+        self.position += count as u64;
+        Ok(count)
+    }
+}

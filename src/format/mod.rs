@@ -2,14 +2,18 @@
 
 mod avro;
 mod codec;
+pub mod conform;
 pub mod container;
 mod input;
 mod orc;
 mod parquet;
+pub mod plain;
+pub mod text;
 
 use std::sync::Arc;
 
 use arrow::buffer::BooleanBuffer;
+use arrow::datatypes::Fields;
 pub use input::Input;
 
 use crate::error::Result;
@@ -24,8 +28,8 @@ const SMALL_FILE: u64 = 256 << 10;
 
 /// An open file, which is read a group of rows at a time.
 pub trait FileReader: Send + Sync {
-    /// The names of the top-level columns.
-    fn names(&self) -> Vec<&str>;
+    /// The top-level columns. A timestamp may be decoded in a coarser unit.
+    fn fields(&self) -> Result<Fields>;
 
     /// The index of the top-level column with this name.
     fn column(&self, name: &str) -> Option<usize>;
@@ -62,7 +66,7 @@ pub struct Known {
 
 /// Opens a file that never changes, by the format that its extension names.
 pub fn open(runtime: &Runtime, store: &dyn Store, path: &str, known: Known) -> Result<Arc<dyn FileReader>> {
-    let source = || open_source(store, path, known.size);
+    let source = || store.open_immutable(path, known.size).and_then(small_in_memory);
     Ok(match path.rsplit('.').next().unwrap_or_default() {
         "parquet" => Arc::new(parquet::Reader::open(source()?, Some((&runtime.cache, store.cache_key(path)?)))?),
         "orc" => Arc::new(orc::Reader::open(source()?, known.legacy_instants)?),
@@ -71,8 +75,7 @@ pub fn open(runtime: &Runtime, store: &dyn Store, path: &str, known: Known) -> R
     })
 }
 
-fn open_source(store: &dyn Store, path: &str, size: u64) -> Result<Arc<dyn Source>> {
-    let file = store.open_immutable(path, size)?;
+fn small_in_memory(file: Arc<dyn Source>) -> Result<Arc<dyn Source>> {
     Ok(if file.size() <= SMALL_FILE { Arc::new(file.read(0..file.size())?) } else { file })
 }
 
@@ -84,6 +87,8 @@ pub struct WriteOptions {
     pub zstd_level: i32,
     pub group_bytes: usize,
     pub page_rows: usize,
+    /// Whether the file is for other readers than Paimon's.
+    pub plain: bool,
 }
 
 impl WriteOptions {
@@ -94,7 +99,7 @@ impl WriteOptions {
     /// Fails if the format lacks the codec, or cannot hold a column.
     pub fn check(&self) -> Result<()> {
         if self.format == FileFormat::Avro {
-            avro::record_schema(self.columns.iter().map(|(field, _)| field))?;
+            avro::record_schema(self)?;
             return avro::codec(&self.compression).map(drop);
         }
         parquet::compression(&self.compression, self.zstd_level).map(drop)

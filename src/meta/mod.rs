@@ -31,7 +31,7 @@ pub use index::IndexFile;
 pub use manifest::{Entry, Manifest};
 pub use manifest_writer::ManifestWriter;
 pub use message::{BucketChange, HashIndexChange, Message};
-pub use partition::Partition;
+pub use partition::{Partition, escape};
 pub use paths::{MAIN_BRANCH, Paths, check_name};
 pub use placement::Placement;
 pub use schema::Schema;

@@ -96,7 +96,7 @@ fn is_java_whitespace(c: char) -> bool {
 }
 
 /// Hive's escaping, which leaves all but some ASCII as it is.
-fn escape(text: &str) -> String {
+pub fn escape(text: &str) -> String {
     let special = |c: char| c.is_ascii_control() || "\"#%'*/:=?\\{}[]^".contains(c);
     text.chars().map(|c| if special(c) { format!("%{:02X}", c as u32) } else { c.into() }).collect()
 }

@@ -1,15 +1,17 @@
 //! Options as text, and their typed forms.
 
+mod files;
 mod refused;
 mod table;
 mod value;
 
 use std::collections::BTreeMap;
 
+pub use files::{FileOptions, PlainFormat, TimestampFormat};
 pub use refused::{Access, refuse_missing_features};
 pub use table::{
     ChangelogProducer, ExternalStrategy, FileFormat, IncrementalMode, MergeEngine, Retention, ScanMode, SortOrder,
-    TableOptions, TagCreation, TagFormat, TagPeriod, reference,
+    TableOptions, TagCreation, TagFormat, TagPeriod,
 };
 pub use value::{Names, PerLevel, Size, StatsMode, Value};
 
@@ -17,13 +19,19 @@ use crate::error::{Result, suggestion};
 
 pub type Options = BTreeMap<String, String>;
 
+/// Every declared option, as Markdown.
+pub fn reference() -> String {
+    TableOptions::reference() + &FileOptions::reference()
+}
+
 /// Parses the option `key`, if it is set.
 pub fn get<T: Value>(options: &Options, key: &str) -> Result<Option<T>> {
     options.get(key).map(|text| parse(key, text)).transpose()
 }
 
 fn parse<T: Value>(key: &str, text: &str) -> Result<T> {
-    T::parse(text.trim()).ok_or_else(|| err!(Invalid, "option '{key}' is '{text}', but must be {}", T::expected()))
+    T::parse(if T::TRIMMED { text.trim() } else { text })
+        .ok_or_else(|| err!(Invalid, "option '{key}' is '{text}', but must be {}", T::expected()))
 }
 
 /// Fails on an option outside `known`, where a name that ends in a dot stands for all that start with it.

@@ -42,19 +42,22 @@ choices! {
     }
 }
 
-macro_rules! table_options {
-    ($($section:literal { $($field:ident: $type:ty = $key:literal $(| $old:literal)*, $default:literal, $meaning:literal;)* })*) => {
+macro_rules! declare_options {
+    ($name:ident; $($section:literal { $($field:ident: $type:ty = $key:literal $(| $old:literal)*, $default:literal, $meaning:literal;)* })*) => {
         #[derive(Clone, Debug)]
         #[allow(dead_code, reason = "a few options are acted on as text, before a table is open")]
-        pub struct TableOptions {
+        pub struct $name {
             $($(#[doc = $meaning] pub $field: $type,)*)*
             /// All options as text, those that Forebay does not know included.
             pub all: Options,
         }
 
-        impl TableOptions {
-            pub fn parse(all: Options) -> Result<TableOptions> {
-                Ok(TableOptions {
+        #[allow(dead_code, reason = "not every kind of options is checked for unknown keys")]
+        impl $name {
+            pub const KEYS: &[&str] = &[$($($key,)*)*];
+
+            pub fn parse(all: Options) -> Result<$name> {
+                Ok($name {
                     $($($field: {
                         let set = [$key $(, $old)*].into_iter().find_map(|key| all.get_key_value(key));
                         set.map_or_else(|| parse($key, $default), |(key, text)| parse(key, text))?
@@ -62,21 +65,24 @@ macro_rules! table_options {
                     all,
                 })
             }
-        }
 
-        /// The table options as Markdown.
-        pub fn reference() -> String {
-            let mut text = String::new();
-            $(
-                text += concat!("\n### ", $section, "\n\n| Option | Value | Default | Meaning |\n|---|---|---|---|\n");
-                $(text += &format!("| `{}` | {} | {} | {} |\n", $key, <$type>::expected(), $default, $meaning);)*
-            )*
-            text
+            /// The options as Markdown.
+            pub fn reference() -> String {
+                let mut text = String::new();
+                $(
+                    text += concat!("\n### ", $section, "\n\n| Option | Value | Default | Meaning |\n|---|---|---|---|\n");
+                    $(text += &format!("| `{}` | {} | {} | {} |\n", $key, <$type>::expected(), $default, $meaning);)*
+                )*
+                text
+            }
         }
     };
 }
 
-table_options! {
+pub(super) use {choices, declare_options};
+
+declare_options! {
+    TableOptions;
     "Layout" {
         bucket: i32 = "bucket", "-1", "Buckets in each partition. -1 means dynamic buckets with a primary key, and none without.";
         bucket_key: Names = "bucket-key", "", "The columns that choose a fixed bucket. The primary key if unset.";

@@ -3,6 +3,9 @@
 use std::time::Duration;
 
 pub trait Value: Sized {
+    /// Whether spaces around the text mean nothing.
+    const TRIMMED: bool = true;
+
     fn parse(text: &str) -> Option<Self>;
     /// Completes "must be ...".
     fn expected() -> String;
@@ -34,6 +37,8 @@ impl Value for String {
 
 /// An empty text leaves the option unset.
 impl<T: Value> Value for Option<T> {
+    const TRIMMED: bool = T::TRIMMED;
+
     fn parse(text: &str) -> Option<Self> {
         if text.is_empty() { Some(None) } else { T::parse(text).map(Some) }
     }

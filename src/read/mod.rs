@@ -16,7 +16,7 @@ pub use finder::Finder;
 pub use follower::{Follower, Progress};
 pub use lookup::{Lookup, join};
 pub use newer::check_newer_files;
-pub use plan::{Planner, Selector};
+pub use plan::{Planner, Selector, pack};
 pub use reader::{Query, read};
 pub use split::{Mode, Split};
 pub use start::{check_start, first_announced_level, pinned_snapshot, scan_splits, scanned_snapshot};

@@ -12,7 +12,7 @@ use crate::merge::{Merger, sections};
 use crate::meta::{
     BucketId, Bucketing, Context, DataFile, Entry, Files, Manifest, Partition, Snapshot, deletions, index, manifest,
 };
-use crate::options::MergeEngine;
+use crate::options::{MergeEngine, TableOptions};
 use crate::types::{Row, binary_row};
 
 /// Beyond this many keys, a filter is taken to touch every bucket.
@@ -116,7 +116,7 @@ impl Planner<'_> {
                 units.extend(self.matching(files, &filter)?.into_iter().map(|file| vec![file]));
             }
             let mut vectors = deletions::locate(by_bucket.remove(&bucket).unwrap_or_default());
-            for files in self.pack(units) {
+            for files in pack(options, units, |file| file.size as usize) {
                 let vectors = files.iter().filter_map(|file| vectors.remove_entry(&file.name)).collect();
                 let mode = if merged { Mode::Merged } else { Mode::Rows };
                 splits.push(Split { bucket: bucket.clone(), mode, kind: self.kind, files, vectors, before: None });
@@ -131,7 +131,9 @@ impl Planner<'_> {
         for (bucket, files) in self.by_bucket(self.entries(manifests, true)?)? {
             let files = self.matching(files, self.filter)?;
             let packed = match self.table.shape.bucketing {
-                Bucketing::None => self.pack(files.into_iter().map(|file| vec![file]).collect()),
+                Bucketing::None => {
+                    pack(&self.table.options, files.into_iter().map(|file| vec![file]), |file| file.size as usize)
+                }
                 _ => Vec::from_iter((!files.is_empty()).then_some(files)),
             };
             let split = |files| Split {
@@ -179,21 +181,25 @@ impl Planner<'_> {
         }
         Ok(ordered.into_iter().map(|((_, bucket), files)| (bucket, files)).collect())
     }
+}
 
-    /// Fills splits with whole units, in order.
-    fn pack(&self, units: Vec<Files>) -> Vec<Files> {
-        let (options, mut packed, mut size) = (&self.table.options, Vec::<Files>::new(), 0);
-        for unit in units {
-            let weight = unit.iter().map(|file| file.size as usize).sum::<usize>().max(options.open_file_cost.0);
-            size += weight;
-            match packed.last_mut() {
-                Some(split) if size <= options.split_size.0 => split.extend(unit),
-                _ => {
-                    packed.push(unit);
-                    size = weight;
-                }
+/// Fills splits with whole units of files, in order.
+pub fn pack<T>(
+    options: &TableOptions,
+    units: impl IntoIterator<Item = Vec<T>>,
+    size_of: fn(&T) -> usize,
+) -> Vec<Vec<T>> {
+    let (mut packed, mut size) = (Vec::<Vec<T>>::new(), 0);
+    for unit in units {
+        let weight = unit.iter().map(size_of).sum::<usize>().max(options.open_file_cost.0);
+        size += weight;
+        match packed.last_mut() {
+            Some(split) if size <= options.split_size.0 => split.extend(unit),
+            _ => {
+                packed.push(unit);
+                size = weight;
             }
         }
-        packed
     }
+    packed
 }

@@ -92,7 +92,7 @@ impl Store for Local {
             let metadata = if_found(fs::metadata(entry.path()).map_err(&failed))?;
             if let (Some(metadata), Ok(name)) = (metadata, entry.file_name().into_string()) {
                 let modified_millis = metadata.mtime() * 1000 + metadata.mtime_nsec() / 1_000_000;
-                listed.push(Listed { name, is_dir: metadata.is_dir(), modified_millis });
+                listed.push(Listed { name, is_dir: metadata.is_dir(), size: metadata.len(), modified_millis });
             }
         }
         Ok(listed)

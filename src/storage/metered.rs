@@ -109,6 +109,10 @@ impl Store for Metered<Arc<dyn Store>> {
         self.request(self.inner.make_dir(dir))
     }
 
+    fn rename(&self, from: &str, to: &str) -> Result<()> {
+        self.request(self.inner.rename(from, to))
+    }
+
     fn rename_dir(&self, from: &str, to: &str) -> Result<()> {
         self.request(self.inner.rename_dir(from, to))
     }

@@ -55,6 +55,12 @@ pub trait Store: Send + Sync {
         self.open(path)
     }
 
+    /// Durably moves a file to a name that no other writer can choose, where it appears whole. A store that copies may
+    /// leave both after an error. By default, a file moves as a directory does.
+    fn rename(&self, from: &str, to: &str) -> Result<()> {
+        self.rename_dir(from, to)
+    }
+
     fn has_dir(&self, dir: &str) -> Result<bool> {
         self.exists(dir)
     }
@@ -117,6 +123,7 @@ pub trait Sink: Write + Send {
 pub struct Listed {
     pub name: String,
     pub is_dir: bool,
+    pub size: u64,
     pub modified_millis: i64,
 }
 

@@ -66,8 +66,9 @@ impl Store for Rehearsal {
         listed.retain(|entry| !changed.contains_key(&format!("{prefix}{}", entry.name)));
         for (path, now) in changed.range(prefix.clone()..) {
             let Some(name) = path.strip_prefix(&prefix) else { break };
-            if now.is_some() && !name.contains('/') {
-                listed.push(Listed { name: name.into(), is_dir: false, modified_millis: i64::MAX });
+            if let Some(stand_in) = now.as_ref().filter(|_| !name.contains('/')) {
+                let size = if_found(Local.open(stand_in))?.map_or(0, |file| file.size());
+                listed.push(Listed { name: name.into(), is_dir: false, size, modified_millis: i64::MAX });
             }
         }
         Ok(listed)

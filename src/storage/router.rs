@@ -66,6 +66,7 @@ impl Store for Router {
         fn replace(bytes: &[u8], durable: bool) -> ();
         fn delete() -> ();
         fn make_dir() -> ();
+        fn rename(to: &str) -> ();
         fn rename_dir(to: &str) -> ();
         fn delete_dir() -> ();
         fn delete_empty_dir() -> ();

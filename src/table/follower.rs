@@ -2,9 +2,14 @@
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
+use super::sink::Either;
 use super::{Kind, Plan, Scan, Stream};
 use crate::error::Result;
+use crate::files;
 use crate::meta::consumers;
+use crate::meta::envelope::Sealed;
 use crate::read::{self, Progress, Split};
 use crate::runtime::millis;
 
@@ -12,7 +17,24 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(20);
 
 pub struct Follower {
     scan: Scan,
-    inner: read::Follower,
+    inner: Either<read::Follower, files::Follower>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Saved {
+    position: Option<i64>,
+}
+
+impl Sealed for Saved {
+    const TAG: [u8; 4] = *b"FBFP";
+    const NAME: &str = "saved follower of a Paimon table";
+}
+
+/// The splits of a result.
+type Splits = Either<Vec<Split>, Vec<files::Split>>;
+
+fn has_no_position() -> crate::Error {
+    err!(Invalid, "a follower of plain files has no numeric position: save it and resume it instead")
 }
 
 pub enum Next<T> {
@@ -31,68 +53,111 @@ impl Follower {
             Invalid,
             "of the system tables, only audit_log can be followed"
         );
-        let filter = scan.query(false).filter;
-        Ok(Follower { inner: read::Follower::open(scan.table.context.clone(), filter, position)?, scan })
+        let inner = match (&scan.table.kind, position) {
+            (Kind::Files(_), None) => Either::Files(files::Follower::default()),
+            (Kind::Files(_), Some(_)) => return Err(has_no_position()),
+            _ => Either::Paimon(read::Follower::open(scan.table.context.clone(), scan.query(false).filter, position)?),
+        };
+        Ok(Follower { scan, inner })
+    }
+
+    pub(super) fn resume(scan: Scan, saved: &[u8]) -> Result<Follower> {
+        match scan.table.kind {
+            Kind::Files(_) => {
+                Ok(Follower { inner: Either::Files(Sealed::from_bytes(saved)?), ..Follower::new(scan, None)? })
+            }
+            _ => Follower::new(scan, Saved::from_bytes(saved)?.position),
+        }
     }
 
     /// `None` waits without limit.
     pub fn next_changes(&mut self, timeout: Option<Duration>) -> Result<Next<Stream>> {
-        self.wait(timeout, |scan, _, splits| scan.stream(splits, true, false))
+        self.wait(timeout, |scan, _, splits| match (splits, &scan.table.kind) {
+            (Either::Paimon(splits), _) => scan.stream(splits, true, false),
+            (Either::Files(splits), kind) => scan.stream_files(kind.directory()?, splits),
+        })
     }
 
     pub fn next_plan(&mut self, timeout: Option<Duration>) -> Result<Next<Plan>> {
-        self.wait(timeout, |scan, snapshot, splits| Plan::new(&scan.table.context, snapshot, &splits))
+        self.wait(timeout, |scan, snapshot, splits| match splits {
+            Either::Paimon(splits) => Plan::new(&scan.table.context, snapshot, &splits),
+            Either::Files(splits) => Plan::of_files(snapshot, &splits),
+        })
     }
 
     /// Where a later follower would go on from: the next snapshot's id. `None` until the initial state has been given.
-    pub fn position(&self) -> Option<i64> {
-        self.inner.position()
+    pub fn position(&self) -> Result<Option<i64>> {
+        if let Either::Paimon(follower) = &self.inner { Ok(follower.position()) } else { Err(has_no_position()) }
+    }
+
+    /// Where a later follower would go on from, for a table of any kind.
+    pub fn save(&self) -> Result<Vec<u8>> {
+        match &self.inner {
+            Either::Paimon(follower) => Saved { position: follower.position() }.to_bytes(),
+            Either::Files(follower) => follower.to_bytes(),
+        }
     }
 
     /// Stores a position under the table's `consumer-id`, once the host has made safe all that came before it.
     pub fn acknowledge(&self, position: i64) -> Result<()> {
-        let table = &self.scan.table.context;
+        let (table, reached) = (&self.scan.table.context, self.position()?);
         let id = table
             .options
             .consumer
             .as_ref()
             .ok_or_else(|| err!(Invalid, "the table was opened without 'consumer-id'"))?;
-        ensure!(
-            position > 0 && Some(position) <= self.position(),
-            Invalid,
-            "the follower has not reached position {position}"
-        );
+        ensure!(position > 0 && Some(position) <= reached, Invalid, "the follower has not reached position {position}");
         consumers::set(table, id, position)
+    }
+
+    /// It moves past changes only once `make` has taken them.
+    fn poll<T>(&mut self, make: &impl Fn(&Scan, i64, Splits) -> Result<T>) -> Result<Next<T>> {
+        let scan = &self.scan;
+        match &mut self.inner {
+            Either::Paimon(follower) => {
+                let mut moved = follower.clone();
+                let next = match moved.poll()? {
+                    Progress::Changes(snapshot, splits) => {
+                        Next::Changes(snapshot, make(scan, snapshot, Either::Paimon(splits))?)
+                    }
+                    Progress::Waiting => Next::TimedOut,
+                    Progress::End => Next::End,
+                };
+                *follower = moved;
+                Ok(next)
+            }
+            Either::Files(follower) => {
+                let take = |round, splits| make(scan, round, Either::Files(splits));
+                let found = follower.poll(&scan.table.context, scan.table.kind.directory()?, &scan.filter, take)?;
+                Ok(found.map_or(Next::TimedOut, |(round, changes)| Next::Changes(round, changes)))
+            }
+        }
     }
 
     fn wait<T>(
         &mut self,
         timeout: Option<Duration>,
-        make: impl FnOnce(&Scan, i64, Vec<Split>) -> Result<T>,
+        make: impl Fn(&Scan, i64, Splits) -> Result<T>,
     ) -> Result<Next<T>> {
         let table = self.scan.table.context.clone();
         let deadline = timeout.map_or(i64::MAX, |timeout| table.now().saturating_add(millis(timeout)));
-        let mut pause = Duration::from_millis(1);
+        let (mut pause, longest) = match &self.scan.table.kind {
+            Kind::Files(directory) => (directory.options.monitor_interval, directory.options.monitor_interval),
+            _ => (Duration::ZERO, LONGEST_PAUSE.min(table.options.discovery_interval)),
+        };
         loop {
-            let mut moved = self.inner.clone();
-            let progress = moved.poll()?;
-            // It moves past changes only once they have been handed over.
-            if !matches!(progress, Progress::Changes(..)) {
-                std::mem::swap(&mut self.inner, &mut moved);
+            match self.poll(&make)? {
+                Next::TimedOut if table.now() < deadline => {}
+                next => return Ok(next),
             }
-            match progress {
-                Progress::Changes(snapshot, splits) => {
-                    let changes = make(&self.scan, snapshot, splits)?;
-                    self.inner = moved;
-                    return Ok(Next::Changes(snapshot, changes));
-                }
-                Progress::End => return Ok(Next::End),
-                Progress::Waiting if table.now() >= deadline => return Ok(Next::TimedOut),
-                Progress::Waiting => {
-                    table.runtime.env.sleep(pause.min(Duration::from_millis((deadline - table.now()).max(0) as u64)))
-                }
+            pause = pause.saturating_mul(2).min(longest).max(Duration::from_millis(1));
+            // A long pause is taken in steps, so that it can be cancelled.
+            let mut left = pause.min(Duration::from_millis((deadline - table.now()).max(0) as u64));
+            while !left.is_zero() {
+                table.cancel.check()?;
+                table.runtime.env.sleep(left.min(LONGEST_PAUSE));
+                left = left.saturating_sub(LONGEST_PAUSE);
             }
-            pause = (pause * 2).min(LONGEST_PAUSE).min(table.options.discovery_interval.max(pause));
         }
     }
 }

@@ -1,18 +1,22 @@
-//! What a table's handle stands for: the stored rows, or a system table of them.
+//! What a table's handle stands for: the stored rows, a system table of them, or plain files.
+
+use std::sync::Arc;
 
 use crate::error::{Result, suggestion};
+use crate::files::Directory;
 use crate::meta::Context;
 use crate::read::{SYSTEM_TABLES, SystemTable};
 use crate::types::{self, Field};
 
 const AUDIT_LOG: &str = "audit_log";
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub enum Kind {
     Stored,
     /// The stored rows with their retractions, and with their kinds as text.
     AuditLog,
     System(&'static SystemTable),
+    Files(Arc<Directory>),
 }
 
 impl Kind {
@@ -25,8 +29,19 @@ impl Kind {
         known.ok_or_else(|| err!(Unsupported, "Forebay has no system table '{name}'{}", suggestion(name, names())))
     }
 
+    pub(super) fn directory(&self) -> Result<&Arc<Directory>> {
+        if let Kind::Files(directory) = self {
+            Ok(directory)
+        } else {
+            Err(err!(Internal, "the table is not of plain files"))
+        }
+    }
+
     /// The columns that scans refer to by index, and the order in which a host sees them.
-    pub(super) fn columns(self, table: &Context) -> Result<(Vec<Field>, Vec<usize>)> {
+    pub(super) fn columns(&self, table: &Context) -> Result<(Vec<Field>, Vec<usize>)> {
+        if let Kind::Files(directory) = self {
+            return Ok((directory.fields.clone(), directory.order.clone()));
+        }
         let mut fields = if let Kind::System(system) = self { system.fields()? } else { table.schema.fields.clone() };
         let mut order = Vec::from_iter(0..fields.len());
         if let Kind::AuditLog = self {

@@ -6,20 +6,23 @@ mod follower;
 mod inspect;
 mod kind;
 mod lookup;
+mod plain;
 mod registrar;
 mod rescale;
 mod scan;
+mod sink;
 mod stream;
 mod upkeep;
 
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
-pub use committer::Committer;
 pub use follower::{Follower, Next};
 pub(crate) use kind::Kind;
 pub use lookup::Lookup;
 pub use scan::{Plan, Scan};
+use sink::Either;
+pub use sink::{Committer, Writer};
 pub use stream::Stream;
 
 use crate::error::Result;
@@ -28,8 +31,8 @@ use crate::meta::{Bucketing, Context, Schema, snapshot};
 use crate::options::{self, Access, Options};
 use crate::runtime::Cancel;
 use crate::types::Field;
-use crate::write::{Assigner, Writer, route};
-use crate::{maintain, read};
+use crate::write::{self, Assigner, route};
+use crate::{files, maintain, read};
 
 /// A table under the schema that it had when it was opened. Cheap to clone.
 #[derive(Clone)]
@@ -57,6 +60,11 @@ impl Table {
 
     /// The table, unless this handle stands for something else than its stored rows.
     fn stored(&self) -> Result<&Arc<Context>> {
+        ensure!(
+            !matches!(self.kind, Kind::Files(_)),
+            Invalid,
+            "only a Paimon table has this, and not one of plain files"
+        );
         ensure!(matches!(self.kind, Kind::Stored), Invalid, "a system table can only be scanned");
         Ok(&self.context)
     }
@@ -82,7 +90,7 @@ impl Table {
         let mut schema = Schema::clone(&self.context.schema);
         schema.fields = self.columns().cloned().collect();
         match self.kind {
-            Kind::Stored => {}
+            Kind::Stored | Kind::Files(_) => {}
             Kind::AuditLog => schema.primary_keys.clear(),
             Kind::System(_) => (schema.primary_keys, schema.partition_keys, schema.options) = Default::default(),
         }
@@ -96,12 +104,20 @@ impl Table {
     /// `options` are table options for this writer alone, and `overwrite`.
     pub fn writer(&self, options: &Options) -> Result<Writer> {
         self.stored()?.schema.check_overrides(options)?;
-        Writer::new(self.stored()?, options)
+        let Kind::Files(directory) = &self.kind else {
+            return Ok(Writer(Either::Paimon(write::Writer::new(self.stored()?, options)?)));
+        };
+        let (table, directory) = directory.with(&self.context, options)?;
+        Ok(Writer(Either::Files(files::Writer::new(table, directory)?)))
     }
 
     /// `options` are table options for this committer alone.
     pub fn committer(&self, user: &str, options: &Options) -> Result<Committer> {
-        Committer::new(self.with(options)?, user)
+        let Kind::Files(directory) = &self.kind else {
+            return Ok(Committer(Either::Paimon(committer::Committer::new(self.with(options)?, user)?)));
+        };
+        let (table, directory) = directory.with(&self.context, options)?;
+        Ok(Committer(Either::Files(files::Committer::new(table, directory, user)?)))
     }
 
     pub fn needs_assigner(&self) -> bool {
@@ -117,7 +133,7 @@ impl Table {
     }
 
     pub fn route_to_writers(&self, batch: &RecordBatch, count: u32) -> Result<Vec<u32>> {
-        route::to_writers(self.stored()?, batch, count)
+        route::to_writers(if let Kind::Files(_) = self.kind { &self.context } else { self.stored()? }, batch, count)
     }
 
     /// Compacts fully and commits. The option `where` is a condition on partition columns; others are table options.

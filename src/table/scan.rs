@@ -18,8 +18,8 @@ use crate::types::{Batch, Batches, find_column, row_kind};
 #[derive(Clone)]
 pub struct Scan {
     pub(super) table: Table,
-    columns: Vec<usize>,
-    filter: Arc<Expr>,
+    pub(super) columns: Vec<usize>,
+    pub(super) filter: Arc<Expr>,
     pub(super) limit: Option<u64>,
 }
 
@@ -70,6 +70,13 @@ impl Sealed for SystemSplit {
     const NAME: &str = "split of a system table";
 }
 
+/// Whether splits are a follower's, from that of each.
+pub(super) fn all_have_kinds(mut followed: impl Iterator<Item = bool>) -> Result<bool> {
+    let first = followed.next().unwrap_or(false);
+    ensure!(followed.all(|other| other == first), Invalid, "a scan's splits and a follower's cannot be read together");
+    Ok(first)
+}
+
 impl Scan {
     pub(super) fn new(table: Table) -> Scan {
         Scan { columns: table.order.to_vec(), table, filter: Arc::new(Expr::TRUE), limit: None }
@@ -98,6 +105,9 @@ impl Scan {
     }
 
     pub fn read(&self) -> Result<Stream> {
+        if let Kind::Files(directory) = &self.table.kind {
+            return self.stream_files(directory, self.file_splits(directory)?);
+        }
         let Kind::System(system) = self.table.kind else {
             return self.stream(self.splits()?.1, false, self.limit.is_some());
         };
@@ -112,6 +122,9 @@ impl Scan {
     }
 
     pub fn plan(&self) -> Result<Plan> {
+        if let Kind::Files(directory) = &self.table.kind {
+            return Plan::of_files(0, &self.file_splits(directory)?);
+        }
         let Kind::System(system) = self.table.kind else {
             return self.splits().and_then(|(snapshot, splits)| Plan::new(&self.table.context, snapshot, &splits));
         };
@@ -121,26 +134,29 @@ impl Scan {
 
     /// Reads splits in order. The order of a split's rows is the same on every read.
     pub fn read_splits(&self, splits: &[&[u8]]) -> Result<Stream> {
-        if let (Kind::System(system), [first, rest @ ..]) = (self.table.kind, splits) {
+        if let (Kind::System(system), [first, rest @ ..]) = (&self.table.kind, splits) {
             let own = rest.is_empty() && SystemSplit::from_bytes(first)?.name == system.name;
             ensure!(own, Invalid, "the splits are not the plan of the system table '{}'", system.name);
             return self.read();
         } else if splits.is_empty() {
             return Ok(self.give(Box::new(std::iter::empty()), false));
+        } else if let Kind::Files(directory) = &self.table.kind {
+            return self
+                .stream_files(directory, splits.iter().map(|bytes| Sealed::from_bytes(bytes)).collect::<Result<_>>()?);
         }
         let splits = splits.iter().map(|bytes| Split::from_bytes(bytes)).collect::<Result<Vec<_>>>()?;
-        let kinds = splits.iter().any(|split| split.kind.is_some());
-        ensure!(
-            splits.iter().all(|split| split.kind.is_some() == kinds),
-            Invalid,
-            "a scan's splits and a follower's cannot be read together"
-        );
+        let kinds = all_have_kinds(splits.iter().map(|split| split.kind.is_some()))?;
         self.stream(splits, kinds, false)
     }
 
     /// `position` is one that an earlier follower gave.
     pub fn follow(&self, position: Option<i64>) -> Result<Follower> {
         Follower::new(self.clone(), position)
+    }
+
+    /// `saved` is what an earlier follower's [`Follower::save`] gave.
+    pub fn resume(&self, saved: &[u8]) -> Result<Follower> {
+        Follower::resume(self.clone(), saved)
     }
 
     /// The one option is `max-staleness`.
@@ -197,7 +213,7 @@ impl Scan {
         }))
     }
 
-    fn give(&self, batches: Batches, kinds: bool) -> Stream {
+    pub(super) fn give(&self, batches: Batches, kinds: bool) -> Stream {
         let schema = self.schema(kinds.then(|| Field::new(row_kind::COLUMN, DataType::Int8, false)));
         Stream::new(schema, batches, self.limit, self.table.context.cancel.clone())
     }

@@ -126,6 +126,9 @@ impl Table {
         options::allow_only(options, &["older-than", "dry-run", "external-paths"])?;
         let age = options::get(options, "older-than")?.unwrap_or(ORPHAN_AGE);
         let is_on = |key| options::get(options, key).map(|on| on == Some(true));
+        if let super::Kind::Files(_) = self.kind {
+            return crate::files::remove_orphans(&self.context, age, is_on("dry-run")?);
+        }
         maintain::remove_orphans(&*self.changeable()?, age, is_on("dry-run")?, is_on("external-paths")?)
     }
 }

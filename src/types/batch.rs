@@ -26,6 +26,13 @@ pub fn deferred<T: Send + 'static>(open: impl FnOnce() -> Result<Lane<T>> + Send
 }
 
 impl Batch {
+    /// So many rows, `step` at a time.
+    pub fn without_columns(rows: usize, step: usize) -> Batches {
+        Box::new(
+            (0..rows).step_by(step).map(move |start| Ok(Batch { columns: Vec::new(), rows: step.min(rows - start) })),
+        )
+    }
+
     pub fn slice(&self, offset: usize, rows: usize) -> Batch {
         Batch { columns: self.columns.iter().map(|column| column.slice(offset, rows)).collect(), rows }
     }

@@ -29,7 +29,7 @@ pub fn can_cast(from: &Kind, to: &Kind) -> bool {
         }
         (Multiset(_), _) => false,
         (Array(_) | Map(..) | Row(_), _) => {
-            to.is_string() && members(from).into_iter().all(|member| can_cast(member, &Kind::STRING))
+            to.is_string() && from.members().into_iter().all(|member| can_cast(member, &Kind::STRING))
         }
         _ if to.is_nested() => false,
         _ if from.is_string() => true,
@@ -40,15 +40,6 @@ pub fn can_cast(from: &Kind, to: &Kind) -> bool {
         (Timestamp(_) | Instant(_), Int | BigInt | Date | Time(_)) => true,
         (Int | BigInt | Date | Time(_) | Timestamp(_) | Instant(_), Timestamp(_) | Instant(_)) => true,
         _ => to.is_numeric() && (from.is_numeric() || *from == Boolean),
-    }
-}
-
-/// The types of [`Parts::children`].
-fn members(kind: &Kind) -> Vec<&Kind> {
-    match kind {
-        Kind::Array(element) => vec![&element.kind],
-        Kind::Row(fields) => fields.iter().map(|field| field.kind()).collect(),
-        _ => kind.entry_types().map_or(Vec::new(), |(key, value)| vec![&key.kind, &value.kind]),
     }
 }
 
@@ -78,7 +69,7 @@ pub fn cast(array: &ArrayRef, from: &Kind, to: &Kind) -> Result<ArrayRef> {
 /// `[1, null]`, `{a -> 1}` or `{1, a}`.
 fn spell_nested(array: &ArrayRef, parts: Parts, from: &Kind) -> Result<ArrayRef> {
     let spell = |(child, kind)| cast(child, kind, &Kind::STRING);
-    let children = parts.children.iter().zip(members(from)).map(spell).collect::<Result<Vec<_>>>()?;
+    let children = parts.children.iter().zip(from.members()).map(spell).collect::<Result<Vec<_>>>()?;
     let item = |index: usize, separator: &str| {
         let texts = children.iter().map(|child| child.as_string::<i32>());
         Vec::from_iter(texts.map(|texts| if texts.is_valid(index) { texts.value(index) } else { "null" }))

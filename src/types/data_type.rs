@@ -89,6 +89,15 @@ impl Kind {
         matches!(self, Kind::Binary(_) | Kind::VarBinary(_))
     }
 
+    /// The types directly within it: an element, a key and a value, or a row's members.
+    pub fn members(&self) -> Vec<&Kind> {
+        match self {
+            Kind::Array(element) => vec![&element.kind],
+            Kind::Row(fields) => fields.iter().map(Field::kind).collect(),
+            _ => self.entry_types().map_or(Vec::new(), |(key, value)| vec![&key.kind, &value.kind]),
+        }
+    }
+
     pub fn timestamp_precision(&self) -> Option<u8> {
         match self {
             Kind::Timestamp(precision) | Kind::Instant(precision) => Some(*precision),
@@ -178,4 +187,18 @@ pub fn find_column(fields: &[Field], name: &str) -> Result<usize> {
         err!(Invalid, "there is no column '{name:.200}'{}", suggestion(name, fields.iter().map(|field| &*field.name)))
     };
     fields.iter().position(|field| field.name == name).ok_or_else(missing)
+}
+
+/// Fails for a blank or repeated name, at any depth, and for types that nest too deep.
+pub fn check_members(fields: &[Field]) -> Result<()> {
+    fn within(kind: &Kind, depth: usize) -> Result<()> {
+        ensure!(depth <= MAX_DEPTH + 1, Invalid, "a type nests more than {MAX_DEPTH} deep");
+        let mut names = foldhash::HashSet::default();
+        for field in if let Kind::Row(fields) = kind { &fields[..] } else { &[] } {
+            ensure!(!field.name.trim().is_empty(), Invalid, "a column has no name");
+            ensure!(names.insert(&field.name), Invalid, "two columns are named '{}'", field.name);
+        }
+        kind.members().into_iter().try_for_each(|member| within(member, depth + 1))
+    }
+    within(&Kind::Row(fields.into()), 0)
 }

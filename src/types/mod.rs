@@ -20,7 +20,7 @@ pub use accept::accept;
 pub use arrow_type::fields_from_arrow;
 pub use batch::{Batch, Batches, array_bytes, deferred};
 pub use cast::can_cast;
-pub use data_type::{DataType, Field, Kind, MAX_DEPTH, MAX_LENGTH, find_column};
+pub use data_type::{DataType, Field, Kind, MAX_DEPTH, MAX_LENGTH, check_members, find_column};
 pub use datum::{Cells, Datum, Row, Values, nanos_per, relabel, to_array};
 pub use evolve::{evolve, keeps_order};
 pub use spill::spill;

@@ -10,5 +10,6 @@ pub mod route;
 mod writer;
 
 pub use assign::Assigner;
-pub use input::default_of;
+pub use buffer::Buffer;
+pub use input::{Input, default_of};
 pub use writer::Writer;

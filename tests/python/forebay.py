@@ -396,6 +396,16 @@ class Table(Handle):
     kind = "table"
 
     @classmethod
+    def of_files(cls, columns: pa.Schema | None, options: Options, engine: Engine | None = None) -> Table:
+        schema = new("struct ArrowSchema *")
+        if columns is not None:
+            columns._export_to_c(address(schema))
+        try:
+            return cls._open(lib.forebay_files_open, engine, None if columns is None else schema, c_options(options))
+        finally:
+            release(schema)
+
+    @classmethod
     def open_at(cls, location: str | Path, options: Options = None, engine: Engine | None = None) -> Table:
         return cls._open(lib.forebay_table_open_at, engine, str(location), c_options(options))
 
@@ -667,6 +677,11 @@ class Lookup(Handle):
         with exported(keys) as (array, schema):
             return _stream(lib.forebay_lookup_find, self, array, schema)
 
+    def resume_follower(self, saved: bytes) -> Follower:
+        array = c_bytes_array([saved])
+        pointer, _ = array
+        return Follower._open(lib.forebay_follower_resume, self, pointer)
+
 
 class Follower(Handle):
     kind = "follower"
@@ -686,6 +701,9 @@ class Follower(Handle):
         out = new("int64_t *")
         _call(lib.forebay_follower_position, self, out)
         return out[0]
+
+    def save(self) -> bytes:
+        return _take_buffer(lib.forebay_follower_save, self)
 
     def acknowledge(self, position: int) -> None:
         _call(lib.forebay_follower_acknowledge, self, position)

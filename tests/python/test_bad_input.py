@@ -68,6 +68,7 @@ class Arguments:
 
 def test_null_for_a_required_pointer_is_invalid(table, ours):
     optional_outputs = {"forebay_committer_commit", "forebay_committer_overwrite", "forebay_table_expire"}
+    optional_columns = ("forebay_files_open", "columns")
     arrays = {"forebay_option *", "forebay_bytes *", "forebay_value *", "char **", "forebay_filter **"}
     arrays |= {"forebay_change *", "forebay_counter *"}
     tried = 0
@@ -75,7 +76,7 @@ def test_null_for_a_required_pointer_is_invalid(table, ours):
         for index, (kind, name) in enumerate(parameters):
             if not kind.endswith("*") or kind in ("forebay_engine *", "void *"):
                 continue
-            if name.startswith("out") and function in optional_outputs:
+            if (name.startswith("out") and function in optional_outputs) or (function, name) == optional_columns:
                 continue
             with ExitStack() as stack:
                 arguments = Arguments(ours, table, stack).of(parameters)

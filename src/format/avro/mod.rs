@@ -9,6 +9,6 @@ mod schema;
 mod write;
 
 pub use blocks::codec;
-pub use read::Reader;
+pub use read::{Reader, UNKNOWN_ROWS};
 pub use schema::record_schema;
 pub use write::Writer;

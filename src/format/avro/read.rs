@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use arrow::array::AsArray;
 use arrow::buffer::BooleanBuffer;
+use arrow::datatypes::Fields;
 use bytes::Bytes;
 use serde::de::DeserializeSeed;
 use serde_avro_fast::Schema;
@@ -20,6 +21,9 @@ use crate::format::input::Sequential;
 use crate::runtime::in_parallel;
 use crate::storage::Source;
 use crate::types::{Batch, Batches};
+
+/// The size of the one group of a file whose rows are not known.
+pub const UNKNOWN_ROWS: usize = usize::MAX;
 
 pub struct Reader(Arc<File>);
 
@@ -73,8 +77,9 @@ impl File {
 }
 
 impl FileReader for Reader {
-    fn names(&self) -> Vec<&str> {
-        self.0.fields.iter().map(|field| &*field.name).collect()
+    fn fields(&self) -> Result<Fields> {
+        let none = Builder::new(&self.0.schema, SchemaKey::root(), 0)?.finish()?;
+        Ok(none.map_or(Fields::empty(), |rows| rows.as_struct().fields().clone()))
     }
 
     fn column(&self, name: &str) -> Option<usize> {
@@ -82,7 +87,7 @@ impl FileReader for Reader {
     }
 
     fn groups(&self) -> Vec<usize> {
-        vec![self.0.rows.unwrap_or(usize::MAX)]
+        vec![self.0.rows.unwrap_or(UNKNOWN_ROWS)]
     }
 
     fn candidates(&self, _: usize, _: &Expr, _: &dyn Fn(usize) -> Option<usize>) -> Result<Option<BooleanBuffer>> {
@@ -96,7 +101,7 @@ impl FileReader for Reader {
             let (mut blocks, mut gathered) = (Vec::new(), 0);
             while gathered < step && rest.remaining() > 0 {
                 let (rows, stored) = file.header.read_block(&mut rest)?;
-                ensure!(rows <= file.rows.unwrap_or(usize::MAX) - passed, Corrupt, "it has more rows than it should");
+                ensure!(rows <= file.rows.unwrap_or(UNKNOWN_ROWS) - passed, Corrupt, "it has more rows than it should");
                 let selection = selection.as_ref().map(|selection| selection.slice(passed, rows));
                 passed += rows;
                 if selection.as_ref().map_or(rows, BooleanBuffer::count_set_bits) > 0 {

@@ -5,11 +5,15 @@ use serde_avro_fast::schema::SchemaMut;
 use serde_json::{Value, json};
 
 use crate::error::Result;
-use crate::types::{DataType, Field, Kind};
+use crate::format::WriteOptions;
+use crate::types::{DataType, Kind};
 
 /// Fails for a name or a type that Java cannot store in Avro.
-pub fn record_schema<'a>(fields: impl Iterator<Item = &'a Field>) -> Result<String> {
-    Ok(record(fields.map(|field| (&*field.name, &field.data_type)), &mut 0)?.to_string())
+pub fn record_schema(options: &WriteOptions) -> Result<String> {
+    let fields = options.columns.iter().map(|(field, _)| (&*field.name, &field.data_type));
+    let schema = record(fields, &mut 0)?.to_string();
+    // No valid name has a hyphen.
+    Ok(if options.plain { schema.replace("local-timestamp-", "timestamp-") } else { schema })
 }
 
 /// The schema without its logical types, under which the library hands over values as they are stored.
@@ -25,7 +29,7 @@ fn record<'a>(fields: impl Iterator<Item = (&'a str, &'a DataType)>, records: &m
     *records += 1;
     let field = |(name, of): (&str, &DataType)| {
         let valid = name.chars().all(|c| c == '_' || c.is_alphanumeric()) && !name.starts_with(char::is_numeric);
-        ensure!(valid, Invalid, "'file.format' = 'avro' needs names of letters, digits and '_', unlike '{name}'");
+        ensure!(valid, Invalid, "the format 'avro' needs names of letters, digits and '_', unlike '{name}'");
         let node = node(of, records)?;
         Ok(if of.nullable {
             json!({"name": name, "type": node, "default": null})
@@ -64,7 +68,7 @@ fn node(of: &DataType, records: &mut usize) -> Result<Value> {
         (Kind::Timestamp(4..=6), _) => logical("long", "timestamp-micros"),
         (Kind::Instant(..=3), _) => logical("long", "local-timestamp-millis"),
         (Kind::Instant(4..=6), _) => logical("long", "local-timestamp-micros"),
-        (other, _) => return Err(err!(Invalid, "'file.format' = 'avro' cannot hold {other}")),
+        (other, _) => return Err(err!(Invalid, "the format 'avro' cannot hold {other}")),
     };
     Ok(if of.nullable { json!(["null", node]) } else { node })
 }

@@ -26,7 +26,7 @@ pub struct Writer {
 
 impl Writer {
     pub fn new(mut sink: Box<dyn Sink>, options: &WriteOptions, sample: &Batch) -> Result<Writer> {
-        let schema = record_schema(options.columns.iter().map(|(field, _)| field))?;
+        let schema = record_schema(options)?;
         let header = Header::new(schema, codec(&options.compression)?);
         let start = header.encode()?;
         sink.write_all(&start)?;
@@ -36,7 +36,10 @@ impl Writer {
             header,
             columns: options.columns.clone(),
             zstd_level: options.zstd_level,
-            written: Written { size: start.len(), bounds: vec![(Datum::Null, Datum::Null); sample.columns.len()] },
+            written: Written {
+                size: start.len(),
+                bounds: vec![(Datum::Null, Datum::Null); if options.plain { 0 } else { sample.columns.len() }],
+            },
         })
     }
 }

@@ -17,10 +17,11 @@ use orc_rust::proto::{RowIndex, StripeFooter, Type};
 use super::runs::{Bits, Encoding, Integers};
 use super::stream::{Positions, Stream, Streams};
 use super::timestamps::Clock;
+use super::types;
 use super::values::{Content, Dictionary, Picks, Span, spans};
 use crate::error::Result;
+use crate::types::Zone;
 use crate::types::nested::{list_of, struct_of};
-use crate::types::{MAX_DEPTH, Zone};
 
 /// The bytes of the longest varint of a decimal.
 const DECIMAL_BYTES: usize = 19;
@@ -90,9 +91,8 @@ enum Values {
 
 impl Column {
     pub fn new(stripe: &Stripe<'_>, id: u32, seeks: bool, depth: usize) -> Result<Column> {
-        let described = stripe.types.get(id as usize).zip(stripe.footer.columns.get(id as usize));
-        let (of, layout) = described.filter(|_| depth <= MAX_DEPTH).ok_or_else(|| err!(Corrupt, "it lacks a type"))?;
-        ensure!(of.subtypes.iter().all(|child| *child > id), Corrupt, "a type holds itself");
+        let of = types::find(stripe.types, id, depth)?;
+        let layout = stripe.footer.columns.get(id as usize).ok_or_else(|| err!(Corrupt, "a column has no encoding"))?;
         let stream = |part| stripe.streams.open(stripe.range(id, part).unwrap_or_default());
         let encoding = match layout.kind() {
             Layout::Direct | Layout::Dictionary => Encoding::Version1,
@@ -137,8 +137,7 @@ impl Column {
             Kind::String | Kind::Varchar => strings(Content::Text)?,
             Kind::Char => strings(Content::PaddedText)?,
             Kind::List | Kind::Map => Values::Lists(integers(Part::Length, false), children()?),
-            Kind::Struct => Values::Structs(of.field_names.clone(), children()?),
-            Kind::Union => return Err(err!(Corrupt, "it holds a union, which Paimon has no type for")),
+            Kind::Struct | Kind::Union => Values::Structs(of.field_names.clone(), children()?),
         };
         let present = stripe.range(id, Part::Present).map(|_| Bits::new(stream(Part::Present)));
         Ok(Column { present, values, index: if seeks { stripe.row_index(id)? } else { RowIndex::default() } })

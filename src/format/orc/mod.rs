@@ -8,6 +8,7 @@ mod runs;
 mod statistics;
 mod stream;
 mod timestamps;
+mod types;
 mod values;
 
 pub use read::Reader;

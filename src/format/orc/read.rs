@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use arrow::array::BooleanBufferBuilder;
 use arrow::buffer::BooleanBuffer;
+use arrow::datatypes::Fields;
 use orc_rust::proto::stream::Kind as Part;
 use orc_rust::proto::{Footer, PostScript, StripeFooter};
 use prost::Message;
 
 use super::column::{Column, Stripe};
-use super::statistics;
 use super::stream::Streams;
+use super::{statistics, types};
 use crate::error::Result;
 use crate::expr::{Expr, Test};
 use crate::format::FileReader;
@@ -84,8 +85,8 @@ impl Reader {
 }
 
 impl FileReader for Reader {
-    fn names(&self) -> Vec<&str> {
-        self.footer.types[0].field_names.iter().map(String::as_str).collect()
+    fn fields(&self) -> Result<Fields> {
+        types::fields(&self.footer.types, &self.footer.types[0], 0)
     }
 
     fn column(&self, name: &str) -> Option<usize> {

@@ -19,10 +19,11 @@ const BATCH_ROWS: usize = 256;
 /// Fields match by name, and those that the struct lacks are skipped.
 pub fn records<T: DeserializeOwned>(bytes: Bytes, visit: &mut dyn FnMut(T) -> Result<()>) -> Result<()> {
     let reader = Reader::open(Arc::new(bytes), false)?;
-    let columns = Vec::from_iter(0..reader.names().len());
+    let names = Vec::from_iter(reader.fields()?.iter().map(|field| field.name().clone()));
+    let columns = Vec::from_iter(0..names.len());
     for group in 0..reader.groups().len() {
         for batch in reader.read(group, &columns, None, BATCH_ROWS)? {
-            let rows: ArrayRef = Arc::new(struct_of(&reader.names(), batch?.columns, None)?);
+            let rows: ArrayRef = Arc::new(struct_of(&names, batch?.columns, None)?);
             values(&rows).into_iter().try_for_each(|record| visit(serde_json::from_value(record)?))?;
         }
     }

@@ -48,14 +48,22 @@ pub fn encode(array: &ArrayRef, to: &Arrow) -> Result<ArrayRef> {
     })
 }
 
+pub fn decoded_type(from: &Arrow, precision: u8) -> Arrow {
+    map_leaf_types(from, &|leaf| if *leaf == BYTES { Kind::Instant(precision).to_arrow() } else { leaf.clone() })
+}
+
+/// As nanoseconds, or as microseconds if a year is out of their range.
 pub fn decode(array: ArrayRef) -> Result<ArrayRef> {
-    let kind = Kind::Timestamp(9);
-    let to = map_leaf_types(array.data_type(), &|leaf| if *leaf == BYTES { kind.to_arrow() } else { leaf.clone() });
+    decode_as(&array, 9).or_else(|_| decode_as(&array, 6))
+}
+
+fn decode_as(array: &ArrayRef, precision: u8) -> Result<ArrayRef> {
+    let (kind, to) = (Kind::Instant(precision), decoded_type(array.data_type(), precision));
     let timestamp = |bytes: &[u8]| {
         let (nanos, day) = (i64::from_le_bytes(*bytes.first_chunk()?), i32::from_le_bytes(*bytes.last_chunk()?));
         Some(Datum::Int(i128::from(i64::from(day) - JULIAN_DAY_OF_EPOCH) * NANOS_PER_DAY + i128::from(nanos)))
     };
-    map_leaves(&array, &to, &|leaf| {
+    map_leaves(array, &to, &|leaf| {
         to_array(
             &kind,
             leaf.as_fixed_size_binary().iter().map(|bytes| bytes.and_then(timestamp).unwrap_or(Datum::Null)),

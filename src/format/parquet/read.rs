@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use arrow::array::{ArrayRef, BooleanArray, BooleanBufferBuilder};
 use arrow::buffer::BooleanBuffer;
 use arrow::compute::{FilterBuilder, FilterPredicate, cast};
-use arrow::datatypes::{DataType as Arrow, FieldRef, Schema};
+use arrow::datatypes::{DataType as Arrow, FieldRef, Fields, Schema};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder, RowSelection,
@@ -110,8 +110,16 @@ impl Reader {
 }
 
 impl FileReader for Reader {
-    fn names(&self) -> Vec<&str> {
-        self.footer.metadata.schema().fields().iter().map(|field| field.name().as_str()).collect()
+    fn fields(&self) -> Result<Fields> {
+        let decoded = |field: &FieldRef| {
+            let of = if self.footer.has_int96 {
+                int96::decoded_type(field.data_type(), 9)
+            } else {
+                field.data_type().clone()
+            };
+            field.as_ref().clone().with_data_type(of)
+        };
+        Ok(self.footer.metadata.schema().fields().iter().map(decoded).collect())
     }
 
     fn column(&self, name: &str) -> Option<usize> {

@@ -35,10 +35,12 @@ pub fn list(bucket: &Bucket, dir: &str) -> Result<Vec<Listed>> {
     let (own, found) =
         (key(dir)?, bucket.run("list", dir, async |key| bucket.s3.list_with_delimiter(Some(&key)).await)?);
     let name = |key: &Path| key.filename().unwrap_or_default().to_string();
-    let dirs = found.common_prefixes.iter().map(|dir| Listed { name: name(dir), is_dir: true, modified_millis: 0 });
+    let dirs =
+        found.common_prefixes.iter().map(|dir| Listed { name: name(dir), is_dir: true, size: 0, modified_millis: 0 });
     let files = found.objects.iter().filter(|file| file.location != own).map(|file| Listed {
         name: name(&file.location),
         is_dir: false,
+        size: file.size,
         modified_millis: file.last_modified.timestamp_millis(),
     });
     Ok(dirs.chain(files).collect())

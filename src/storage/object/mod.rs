@@ -173,6 +173,11 @@ impl Store for Bucket {
         self.overwrite(&directory::marker(dir), Bytes::new())
     }
 
+    fn rename(&self, from: &str, to: &str) -> Result<()> {
+        let target = key(to)?;
+        self.run("copy", from, async |key| self.s3.copy(&key, &target).await).and_then(|()| self.delete(from))
+    }
+
     fn rename_dir(&self, from: &str, to: &str) -> Result<()> {
         directory::rename(self, from, to)
     }

@@ -1,0 +1,121 @@
+//! Turns a column of a plain file into its declared type, or says which value would change. Members of rows match by
+//! name.
+
+use arrow::array::{Array, ArrayRef, AsArray, new_null_array};
+use arrow::compute::{CastOptions, cast_with_options};
+use arrow::datatypes::DataType as Arrow;
+use base64::prelude::{BASE64_STANDARD, Engine};
+
+use crate::error::Result;
+use crate::expr::Literal;
+use crate::types::nested::Parts;
+use crate::types::{Cells, Datum, Field, Kind, Zone, accept, relabel, to_array};
+
+#[derive(Clone, Copy)]
+pub struct Conform {
+    /// Whether a string that fills a column of bytes is their Base64.
+    pub base64: bool,
+    /// Whether text that does not parse is NULL.
+    pub lenient: bool,
+    /// Where an instant is read off the clock, to fill a TIMESTAMP.
+    pub zone: Zone,
+}
+
+/// The name that stands for a column: its own, or else the only one that differs just in case, spaces and `_` or `-`.
+pub fn find_name(names: &[impl AsRef<str>], column: &str) -> Option<usize> {
+    let plain = |name: &str| name.to_lowercase().replace(|c: char| c.is_whitespace() || c == '_' || c == '-', "");
+    names.iter().position(|name| name.as_ref() == column).or_else(|| {
+        let column = plain(column);
+        let mut alike = (0..names.len()).filter(|index| plain(names[*index].as_ref()) == column);
+        alike.next().filter(|_| alike.next().is_none())
+    })
+}
+
+impl Conform {
+    pub fn column(&self, array: &ArrayRef, to: &Field) -> Result<ArrayRef> {
+        let converted = self.convert(array, to.kind()).and_then(|array| accept(&array, &to.data_type));
+        converted.map_err(|error| err!(Invalid, "column '{}': {error}", to.name))
+    }
+
+    /// Leaves to [`accept`] what a host's batch may hold too.
+    fn convert(&self, array: &ArrayRef, to: &Kind) -> Result<ArrayRef> {
+        let cast = || Ok(cast_with_options(array, &to.to_arrow(), &CastOptions { safe: false, ..Default::default() })?);
+        match (array.data_type(), to, Parts::of(array)) {
+            (_, _, Some(parts)) if to.is_nested() => self.nested(array, parts, to),
+            (Arrow::Utf8, ..) if to.is_binary() && !self.base64 => cast(),
+            (Arrow::Utf8, ..) if !to.is_string() && !to.is_nested() => {
+                let value = |text: Option<&str>| match text.map(|text| parse(text, to)) {
+                    Some(Err(_)) if self.lenient => Ok(Datum::Null),
+                    parsed => parsed.unwrap_or(Ok(Datum::Null)),
+                };
+                to_array(to, array.as_string::<i32>().iter().map(value).collect::<Result<Vec<_>>>()?.into_iter())
+            }
+            (Arrow::Binary, ..) if to.is_string() => cast(),
+            (Arrow::Int32, Kind::Date | Kind::Time(_), _) => relabel(array, to.to_arrow()),
+            (Arrow::Timestamp(unit, None), Kind::Instant(_), _) => {
+                relabel(array, Arrow::Timestamp(*unit, Some("UTC".into())))
+            }
+            (Arrow::Timestamp(_, Some(_)), Kind::Timestamp(_), _) => {
+                shift(array, |instant| self.zone.clock_at(instant))
+            }
+            _ => accept(array, &to.clone().nullable()),
+        }
+    }
+
+    fn nested(&self, array: &ArrayRef, parts: Parts, to: &Kind) -> Result<ArrayRef> {
+        let convert = |child: &ArrayRef, to: &Kind| accept(&self.convert(child, to)?, &to.clone().nullable());
+        // Avro stores a map whose keys are not strings as a list of pairs.
+        let pairs = Parts::of(&parts.children[0]).filter(|_| parts.children.len() == 1 && to.entry_types().is_some());
+        let children = match (array.data_type(), to, to.entry_types(), &pairs.as_ref().unwrap_or(&parts).children[..]) {
+            (Arrow::List(_), Kind::Array(element), _, [items]) => vec![convert(items, &element.kind)?],
+            (Arrow::Map(..) | Arrow::List(_), _, Some((key, value)), [keys, values]) => {
+                vec![convert(keys, &key.kind)?, convert(values, &value.kind)?]
+            }
+            (Arrow::Struct(stored), Kind::Row(fields), _, members) => {
+                let names = Vec::from_iter(stored.iter().map(|field| field.name()));
+                let member = |field: &Field| match find_name(&names, &field.name) {
+                    Some(index) => convert(&members[index], field.kind()),
+                    None => Ok(new_null_array(&field.kind().to_arrow(), array.len())),
+                };
+                fields.iter().map(member).collect::<Result<_>>()?
+            }
+            (from, ..) => return Err(err!(Invalid, "{from} cannot be read as {to}")),
+        };
+        Parts { children, ..parts }.join(&to.to_arrow())
+    }
+}
+
+/// Timestamps in the same unit and of no zone, each moved by a function of its nanoseconds.
+pub fn shift(array: &ArrayRef, by: impl Fn(i128) -> i128) -> Result<ArrayRef> {
+    let Arrow::Timestamp(unit, _) = array.data_type() else { return Ok(array.clone()) };
+    let (cells, digits) = (Cells::new(array), 9 - crate::types::nanos_per(*unit).ilog10() as u8);
+    let moved = (0..array.len()).map(|row| cells.get(row).int().map_or(Datum::Null, |nanos| Datum::Int(by(nanos))));
+    to_array(&Kind::Timestamp(digits), moved)
+}
+
+/// The value that a text is exactly. Blank text is NULL, unless `to` is a string or bytes.
+pub fn parse(text: &str, to: &Kind) -> Result<Datum<'static>> {
+    let trimmed = text.trim();
+    let common = match to {
+        Kind::Char(_) | Kind::VarChar(_) => Some(Datum::text(text)),
+        Kind::Binary(_) | Kind::VarBinary(_) => {
+            let bytes = BASE64_STANDARD.decode(trimmed).map_err(|_| err!(Invalid, "'{text:.100}' is not Base64"))?;
+            Some(Datum::Bytes(bytes.into()))
+        }
+        _ if trimmed.is_empty() => Some(Datum::Null),
+        Kind::Boolean => ["0", "1"].iter().position(|digit| *digit == trimmed).map(|bit| Datum::Int(bit as i128)),
+        Kind::Int => trimmed.parse().ok().map(|int: i32| Datum::Int(int.into())),
+        Kind::BigInt => trimmed.parse().ok().map(|int: i64| Datum::Int(int.into())),
+        Kind::Float => trimmed.parse().ok().map(|float: f32| Datum::Float(float.into())),
+        Kind::Double => trimmed.parse().ok().map(Datum::Float),
+        _ => None,
+    };
+    common.map_or_else(
+        || {
+            // To some, 1.000 is a thousand.
+            ensure!(!(to.is_integer() && trimmed.ends_with(".000")), Invalid, "'{trimmed:.100}' is no {to}");
+            Literal::Text(trimmed.into()).to_datum(to)
+        },
+        Ok,
+    )
+}

@@ -1,0 +1,156 @@
+//! The records, the header and the fields of CSV.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, AsArray};
+use arrow::csv::ReaderBuilder;
+use arrow::csv::reader::Format;
+use arrow::datatypes::{DataType as Arrow, Field as ArrowField, Schema};
+use foldhash::HashSet;
+use memchr::{memchr2, memchr3};
+use regex::Regex;
+
+use super::records::Found;
+use crate::error::Result;
+use crate::format::conform::{find_name, parse};
+use crate::options::FileOptions;
+use crate::types::{Field, Kind};
+
+/// No UTF-8 holds this byte.
+const NO_QUOTE: u8 = 0xff;
+const ADVICE: &str = "set 'csv.field-delimiter' if it has another, or 'csv.skip-rows' to pass over a title";
+
+#[derive(Clone)]
+pub struct Dialect {
+    delimiter: u8,
+    quote: u8,
+    escape: Option<u8>,
+    comments: bool,
+    format: Format,
+}
+
+impl Dialect {
+    pub fn new(options: &FileOptions) -> Result<Dialect> {
+        let (delimiter, escape) = (options.delimiter(), options.csv_escape.map(|letter| letter.0));
+        let quote = if options.csv_unquoted { NO_QUOTE } else { options.csv_quote.0 };
+        let format = Format::default().with_delimiter(delimiter).with_quote(quote);
+        let mut format = escape.into_iter().fold(format, Format::with_escape);
+        if let Some(null) = &options.csv_null {
+            let pattern = Regex::new(&format!("^{}$", regex::escape(null)));
+            format =
+                format.with_null_regex(pattern.map_err(|error| err!(Invalid, "option 'csv.null-literal': {error}"))?);
+        }
+        Ok(Dialect { delimiter, quote, escape, comments: options.csv_comments, format })
+    }
+
+    pub fn find(&self, text: &[u8], at_end: bool) -> Found {
+        if matches!(text[0], b'\n' | b'\r') {
+            return Found::Gap(1);
+        } else if self.comments && text[0] == b'#' {
+            return memchr2(b'\n', b'\r', text).or(at_end.then_some(text.len())).map_or(Found::Unfinished, Found::Gap);
+        }
+        let mut at = 0;
+        while let Some(found) = memchr3(b'\n', b'\r', self.quote, &text[at..]).map(|found| at + found) {
+            if text[found] != self.quote {
+                return Found::Record(found, 1);
+            }
+            at = found + 1;
+            // A quote in the middle of a field is plain text.
+            if found == 0 || text[found - 1] == self.delimiter {
+                let Some(end) = self.end_of_quotes(text, at) else {
+                    return if at_end { Found::Bad("a quote is never closed".into()) } else { Found::Unfinished };
+                };
+                if text.get(end).is_some_and(|next| ![self.delimiter, b'\n', b'\r', b' '].contains(next)) {
+                    return Found::Bad("text follows a closing quote; a quote inside quotes must be doubled".into());
+                }
+                at = end;
+            }
+        }
+        if at_end { Found::Record(text.len(), 0) } else { Found::Unfinished }
+    }
+
+    fn end_of_quotes(&self, text: &[u8], mut at: usize) -> Option<usize> {
+        loop {
+            at += memchr2(self.quote, self.escape.unwrap_or(self.quote), text.get(at..)?)?;
+            if text[at] == self.quote && text.get(at + 1) != Some(&self.quote) {
+                return Some(at + 1);
+            }
+            at += 2;
+        }
+    }
+
+    /// Whether it has only white space, or with `delimited` only that and delimiters.
+    pub fn is_blank(&self, record: &[u8], delimited: bool) -> bool {
+        record.iter().all(|byte| if *byte == self.delimiter { delimited } else { matches!(byte, b' ' | b'\t') })
+    }
+
+    pub fn fields(&self, record: &[u8]) -> Result<Vec<String>> {
+        ensure!(str::from_utf8(record).is_ok(), Corrupt, "the text is not UTF-8");
+        let (schema, _) = self.format.clone().with_header(true).infer_schema(record, Some(0))?;
+        Ok(schema.fields().iter().map(|field| field.name().clone()).collect())
+    }
+
+    /// Some of the `width` fields of each record, as text.
+    pub fn decode(&self, records: &[&[u8]], width: usize, wanted: &[usize]) -> Result<Vec<ArrayRef>> {
+        let schema = Schema::new(vec![ArrowField::new("", Arrow::Utf8, true); width]);
+        let builder = ReaderBuilder::new(Arc::new(schema)).with_format(self.format.clone());
+        let mut decoder = builder.with_projection(wanted.into()).with_batch_size(records.len()).build_decoder();
+        let mut text = records.join(&b'\n');
+        text.push(b'\n');
+        let batch = decoder.decode(&text).and_then(|_| decoder.flush()).ok().flatten();
+        let Some(batch) = batch.filter(|batch| batch.num_rows() == records.len()) else {
+            return Err(err!(Corrupt, "the row has {} fields, not {width}; {ADVICE}", self.fields(records[0])?.len()));
+        };
+        Ok(batch.columns().to_vec())
+    }
+}
+
+/// Whether most of a row's fields are the names of columns.
+pub fn is_header(fields: &[String], columns: &[Field]) -> bool {
+    let named = columns.iter().filter(|column| find_name(fields, &column.name).is_some()).count();
+    2 * named > columns.len().min(fields.len())
+}
+
+/// Fails for a header that is more likely a title, or split by the wrong delimiter.
+pub fn check_header(names: &[String], columns: Option<&[Field]>, options: &FileOptions) -> Result<()> {
+    let mut seen = HashSet::default();
+    if let Some(twice) = names.iter().find(|name| !name.is_empty() && !seen.insert(*name)) {
+        return Err(err!(Corrupt, "the header has '{twice:.100}' twice"));
+    }
+    if let Some(missing) = columns.into_iter().flatten().find(|column| find_name(names, &column.name).is_none()) {
+        return Err(err!(
+            Corrupt,
+            "the header {:.200} lacks the column '{}'; {ADVICE}",
+            format!("{names:?}"),
+            missing.name
+        ));
+    }
+    let unsplit = options.csv_delimiter.is_none() && matches!(names, [name] if name.contains([';', '\t', '|']));
+    let odd = columns.is_none() && (unsplit || names.iter().any(String::is_empty));
+    ensure!(!odd, Corrupt, "the header {:.200} does not name each column; {ADVICE}", format!("{names:?}"));
+    Ok(())
+}
+
+/// The narrowest type that keeps all that the texts say.
+pub fn infer(texts: &[&ArrayRef]) -> Kind {
+    let values = || {
+        texts.iter().flat_map(|texts| texts.as_string::<i32>()).flatten().map(str::trim).filter(|text| !text.is_empty())
+    };
+    let fits = |text: &str, kind: &Kind| {
+        let digits = text.strip_prefix('-').unwrap_or(text).as_bytes();
+        // Such as a postcode or a telephone number.
+        let is_code = matches!(digits, [b'0', b'0'..=b'9', ..] | [b'+', ..]);
+        let whole = digits.iter().all(u8::is_ascii_digit);
+        let likely = match kind {
+            Kind::Boolean => !whole,
+            Kind::BigInt => whole && !is_code,
+            Kind::Double => !is_code && !(whole && digits.len() > 15),
+            Kind::Date => text.len() <= 10,
+            _ => true,
+        };
+        likely && parse(text, kind).is_ok()
+    };
+    let kinds = [Kind::Boolean, Kind::BigInt, Kind::Double, Kind::Date, Kind::Timestamp(6), Kind::Instant(6)];
+    let found = kinds.into_iter().find(|kind| values().next().is_some() && values().all(|text| fits(text, kind)));
+    found.unwrap_or(Kind::STRING)
+}
