@@ -103,8 +103,8 @@ impl Table {
 
     /// `options` are table options for this writer alone, and `overwrite`.
     pub fn writer(&self, options: &Options) -> Result<Writer> {
-        self.stored()?.schema.check_overrides(options)?;
         let Kind::Files(directory) = &self.kind else {
+            self.stored()?.schema.check_overrides(options)?;
             return Ok(Writer(Either::Paimon(write::Writer::new(self.stored()?, options)?)));
         };
         let (table, directory) = directory.with(&self.context, options)?;

@@ -669,6 +669,11 @@ class Scan(Handle):
     def restore_follower(self, position: int) -> Follower:
         return Follower._open(lib.forebay_follower_restore, self, position)
 
+    def resume_follower(self, saved: bytes) -> Follower:
+        array = c_bytes_array([saved])
+        pointer, _ = array
+        return Follower._open(lib.forebay_follower_resume, self, pointer)
+
 
 class Lookup(Handle):
     kind = "lookup"
@@ -676,11 +681,6 @@ class Lookup(Handle):
     def find(self, keys: pa.RecordBatch) -> Stream:
         with exported(keys) as (array, schema):
             return _stream(lib.forebay_lookup_find, self, array, schema)
-
-    def resume_follower(self, saved: bytes) -> Follower:
-        array = c_bytes_array([saved])
-        pointer, _ = array
-        return Follower._open(lib.forebay_follower_resume, self, pointer)
 
 
 class Follower(Handle):
