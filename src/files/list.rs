@@ -43,9 +43,8 @@ impl File {
 
     /// The path without a scheme or a bucket.
     pub fn bare_path(&self, root: &str) -> String {
-        self.path(root.split_once("://").map_or(root, |(_, rest)| rest.trim_start_matches(|c| c != '/')))
-            .strip_prefix('/')
-            .map_or_else(|| format!("/{}", self.name), |path| format!("/{path}"))
+        let path = self.path(root);
+        path.split_once("://").map_or(&*path, |(_, rest)| rest.trim_start_matches(|c| c != '/')).into()
     }
 
     pub fn dir(&self) -> &str {

@@ -9,7 +9,7 @@ use super::metadata::Metadata;
 use super::{Directory, partition};
 use crate::error::{Code, Error, Result, contain};
 use crate::expr::Expr;
-use crate::format::conform::find_name;
+use crate::format::conform::Names;
 use crate::format::plain::{PlainFile, Wanted};
 use crate::meta::Context;
 use crate::options::PlainFormat;
@@ -68,21 +68,26 @@ fn open(table: &Context, directory: &Directory, file: &File, columns: Option<&[F
     let path = file.path(&table.paths.root);
     let source = table.store.open(&path)?;
     ensure!(source.size() == file.size, Conflict, "{path} has changed since it was listed");
-    PlainFile::open(source, &path, &directory.options, columns, directory.inferred)
+    PlainFile::open(
+        source,
+        path.rsplit('/').next().unwrap_or_default(),
+        &directory.options,
+        columns,
+        directory.inferred,
+    )
 }
 
 impl Query {
     /// The name in a file of each stored column. One that it lacks becomes a constant.
     fn locate(&self, file: &File, names: &[String], constants: &mut Constants) -> Result<Vec<Wanted>> {
         let (directory, mut located) = (&self.directory, Vec::new());
-        let is_column = |name: &str| directory.fields.iter().any(|field| field.name == name);
+        let (in_file, declared) = (Names::new(names), Names::new(directory.fields.iter().map(|field| &field.name)));
         let mut any_found = names.is_empty();
         for (column, field) in directory.stored.iter().map(|column| (*column, &directory.fields[*column])) {
-            let found = find_name(names, &field.name).map(|index| &names[index]);
-            let found = found.filter(|name| **name == field.name || !is_column(name));
+            let found = in_file.find(&field.name).map(|index| &names[index]);
+            let found = found.filter(|name| **name == field.name || !declared.contains(name));
             any_found |= found.is_some();
-            let in_path = || partition::value(&self.table, file.dir(), field);
-            let constant = if found.is_some() { None } else { in_path()? };
+            let constant = if found.is_some() { None } else { partition::value(&self.table, file.dir(), field)? };
             ensure!(
                 found.is_some() || !Metadata::is_key(&field.name),
                 Invalid,
@@ -103,7 +108,7 @@ impl Query {
             }
         }
         ensure!(any_found, Invalid, "it has none of the table's columns, but {:.200}", format!("{names:?}"));
-        let unknown = |name: &&String| !is_column(name) && !located.iter().any(|one| one.name == **name);
+        let unknown = |name: &&String| declared.find(name).is_none();
         if let Some(name) = names.iter().filter(|_| directory.inferred).find(unknown) {
             return Err(err!(
                 Invalid,

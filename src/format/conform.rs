@@ -5,11 +5,12 @@ use arrow::array::{Array, ArrayRef, AsArray, new_null_array};
 use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::DataType as Arrow;
 use base64::prelude::{BASE64_STANDARD, Engine};
+use foldhash::HashMap;
 
 use crate::error::Result;
 use crate::expr::Literal;
 use crate::types::nested::Parts;
-use crate::types::{Cells, Datum, Field, Kind, Zone, accept, relabel, to_array};
+use crate::types::{Cells, Datum, Field, Kind, Zone, accept, nanos_per, relabel, to_array};
 
 #[derive(Clone, Copy)]
 pub struct Conform {
@@ -21,14 +22,35 @@ pub struct Conform {
     pub zone: Zone,
 }
 
-/// The name that stands for a column: its own, or else the only one that differs just in case, spaces and `_` or `-`.
-pub fn find_name(names: &[impl AsRef<str>], column: &str) -> Option<usize> {
-    let plain = |name: &str| name.to_lowercase().replace(|c: char| c.is_whitespace() || c == '_' || c == '-', "");
-    names.iter().position(|name| name.as_ref() == column).or_else(|| {
-        let column = plain(column);
-        let mut alike = (0..names.len()).filter(|index| plain(names[*index].as_ref()) == column);
-        alike.next().filter(|_| alike.next().is_none())
-    })
+/// The names of a file's columns, or of a row's members.
+pub struct Names {
+    exact: HashMap<String, usize>,
+    /// `None` where several are alike.
+    alike: HashMap<String, Option<usize>>,
+}
+
+fn plain(name: &str) -> String {
+    name.to_lowercase().replace(|c: char| c.is_whitespace() || c == '_' || c == '-', "")
+}
+
+impl Names {
+    pub fn new(names: impl IntoIterator<Item = impl AsRef<str>>) -> Names {
+        let (mut exact, mut alike) = (HashMap::default(), HashMap::default());
+        for (index, name) in names.into_iter().enumerate() {
+            exact.entry(name.as_ref().to_string()).or_insert(index);
+            alike.entry(plain(name.as_ref())).and_modify(|only| *only = None).or_insert(Some(index));
+        }
+        Names { exact, alike }
+    }
+
+    pub fn contains(&self, name: &str) -> bool {
+        self.exact.contains_key(name)
+    }
+
+    /// The one that stands for a column: its own, or else the only one that differs just in case, spaces, `_` and `-`.
+    pub fn find(&self, column: &str) -> Option<usize> {
+        self.exact.get(column).copied().or_else(|| *self.alike.get(&plain(column))?)
+    }
 }
 
 impl Conform {
@@ -72,8 +94,12 @@ impl Conform {
                 vec![convert(keys, &key.kind)?, convert(values, &value.kind)?]
             }
             (Arrow::Struct(stored), Kind::Row(fields), _, members) => {
-                let names = Vec::from_iter(stored.iter().map(|field| field.name()));
-                let member = |field: &Field| match find_name(&names, &field.name) {
+                let names = Names::new(stored.iter().map(|field| field.name()));
+                let declared = Names::new(fields.iter().map(|field| &field.name));
+                let fits = |index: usize, field: &Field| {
+                    *stored[index].name() == field.name || !declared.contains(stored[index].name())
+                };
+                let member = |field: &Field| match names.find(&field.name).filter(|index| fits(*index, field)) {
                     Some(index) => convert(&members[index], field.kind()),
                     None => Ok(new_null_array(&field.kind().to_arrow(), array.len())),
                 };
@@ -88,7 +114,7 @@ impl Conform {
 /// Timestamps in the same unit and of no zone, each moved by a function of its nanoseconds.
 pub fn shift(array: &ArrayRef, by: impl Fn(i128) -> i128) -> Result<ArrayRef> {
     let Arrow::Timestamp(unit, _) = array.data_type() else { return Ok(array.clone()) };
-    let (cells, digits) = (Cells::new(array), 9 - crate::types::nanos_per(*unit).ilog10() as u8);
+    let (cells, digits) = (Cells::new(array), 9 - nanos_per(*unit).ilog10() as u8);
     let moved = (0..array.len()).map(|row| cells.get(row).int().map_or(Datum::Null, |nanos| Datum::Int(by(nanos))));
     to_array(&Kind::Timestamp(digits), moved)
 }
@@ -110,12 +136,22 @@ pub fn parse(text: &str, to: &Kind) -> Result<Datum<'static>> {
         Kind::Double => trimmed.parse().ok().map(Datum::Float),
         _ => None,
     };
-    common.map_or_else(
-        || {
-            // To some, 1.000 is a thousand.
-            ensure!(!(to.is_integer() && trimmed.ends_with(".000")), Invalid, "'{trimmed:.100}' is no {to}");
-            Literal::Text(trimmed.into()).to_datum(to)
-        },
-        Ok,
-    )
+    if let Some(value) = common {
+        return Ok(value);
+    }
+    // To some, 1.000 is a thousand.
+    ensure!(!(to.is_integer() && trimmed.ends_with(".000")), Invalid, "'{trimmed:.100}' is no {to}");
+    let is_dated = *to == Kind::Date || to.timestamp_precision().is_some();
+    let year_first = is_dated && trimmed.find('/') == Some(4);
+    Literal::Text(if year_first { trimmed.replace('/', "-") } else { trimmed.into() }).to_datum(to).map_err(|error| {
+        let form = match to {
+            Kind::Date => ", which is written as 2024-01-31",
+            Kind::Timestamp(_) => {
+                ", which is written as 2024-01-31 23:59:00, with no zone and no more digits than it has"
+            }
+            Kind::Instant(_) => ", which is written as 2024-01-31 23:59:00Z, with no more digits than it has",
+            _ => "",
+        };
+        err!(Invalid, "{error}{form}")
+    })
 }

@@ -48,7 +48,7 @@ impl PlainFile {
             Some(PlainFormat::Avro) => Arc::new(avro::Reader::open(source, None)?),
             _ => {
                 return Ok(PlainFile::Text(
-                    text::Reader::open(text_of(&source, name)?, options, columns, closed)?.into(),
+                    text::Reader::open(text_of(&source, name)?, name, options, columns, closed)?.into(),
                 ));
             }
         };

@@ -14,7 +14,7 @@ from support.datatypes import DEEPLY_NESTED, NESTED, SCALARS, SECOND, columns_of
 from support.history import Case, with_each_java
 from support.host import APPEND, KEYED, LOOKUP, fails
 from support.peers import commit, insert, keep_last
-from support.tables import Location, Spec, assert_same
+from support.tables import Location, Spec, assert_same, edge_rows
 
 AVRO, ORC = {"file.format": "avro"}, {"file.format": "orc"}
 NEWEST = pytest.mark.parametrize("java", ["2.1"], indirect=True)
@@ -38,11 +38,6 @@ CASES = [
 @with_each_java(CASES)
 def test_we_take_turns_with_java(case, java, ours, tmp_path):
     history.run(case, tmp_path, history.seeded(case.name, java.name).sample([ours, java], 2), [java, ours], java)
-
-
-def edge_rows(spec):
-    edges = [[*type_.edges(), None] for type_ in spec.types.values()]
-    return [[values[i % len(values)] for values in edges] for i in range(max(map(len, edges)))]
 
 
 def test_edge_values_cross_both_ways_in_avro(java, ours, create):

@@ -12,7 +12,7 @@ use regex::Regex;
 
 use super::records::Found;
 use crate::error::Result;
-use crate::format::conform::{find_name, parse};
+use crate::format::conform::{Names, parse};
 use crate::options::FileOptions;
 use crate::types::{Field, Kind};
 
@@ -26,6 +26,7 @@ pub struct Dialect {
     quote: u8,
     escape: Option<u8>,
     comments: bool,
+    padded: bool,
     format: Format,
 }
 
@@ -40,7 +41,7 @@ impl Dialect {
             format =
                 format.with_null_regex(pattern.map_err(|error| err!(Invalid, "option 'csv.null-literal': {error}"))?);
         }
-        Ok(Dialect { delimiter, quote, escape, comments: options.csv_comments, format })
+        Ok(Dialect { delimiter, quote, escape, comments: options.csv_comments, padded: false, format })
     }
 
     pub fn find(&self, text: &[u8], at_end: bool) -> Found {
@@ -84,10 +85,32 @@ impl Dialect {
         record.iter().all(|byte| if *byte == self.delimiter { delimited } else { matches!(byte, b' ' | b'\t') })
     }
 
+    /// The record without the spaces that follow its delimiters.
+    fn unpadded(&self, record: &[u8]) -> Vec<u8> {
+        if self.delimiter == b' ' {
+            return record.into();
+        }
+        let (mut quoted, mut at_start) = (false, false);
+        let keep = |byte: &u8| {
+            let padding = at_start && *byte == b' ';
+            quoted ^= *byte == self.quote;
+            at_start = padding || !quoted && *byte == self.delimiter;
+            !padding
+        };
+        record.iter().copied().filter(keep).collect()
+    }
+
+    /// Takes a header such as `id, name` for a sign that the spaces are no part of the rows' values either.
+    pub fn padded_like(self, header: &[u8]) -> Dialect {
+        let mut later = header.split(|byte| *byte == self.delimiter).skip(1).peekable();
+        Dialect { padded: later.peek().is_some() && later.all(|name| name.starts_with(b" ")), ..self }
+    }
+
+    /// Each without the white space around it.
     pub fn fields(&self, record: &[u8]) -> Result<Vec<String>> {
         ensure!(str::from_utf8(record).is_ok(), Corrupt, "the text is not UTF-8");
-        let (schema, _) = self.format.clone().with_header(true).infer_schema(record, Some(0))?;
-        Ok(schema.fields().iter().map(|field| field.name().clone()).collect())
+        let (schema, _) = self.format.clone().with_header(true).infer_schema(&self.unpadded(record)[..], Some(0))?;
+        Ok(schema.fields().iter().map(|field| field.name().trim().into()).collect())
     }
 
     /// Some of the `width` fields of each record, as text.
@@ -95,7 +118,8 @@ impl Dialect {
         let schema = Schema::new(vec![ArrowField::new("", Arrow::Utf8, true); width]);
         let builder = ReaderBuilder::new(Arc::new(schema)).with_format(self.format.clone());
         let mut decoder = builder.with_projection(wanted.into()).with_batch_size(records.len()).build_decoder();
-        let mut text = records.join(&b'\n');
+        let unpadded = || Vec::from_iter(records.iter().map(|record| self.unpadded(record))).join(&b'\n');
+        let mut text = if self.padded { unpadded() } else { records.join(&b'\n') };
         text.push(b'\n');
         let batch = decoder.decode(&text).and_then(|_| decoder.flush()).ok().flatten();
         let Some(batch) = batch.filter(|batch| batch.num_rows() == records.len()) else {
@@ -105,19 +129,29 @@ impl Dialect {
     }
 }
 
-/// Whether most of a row's fields are the names of columns.
-pub fn is_header(fields: &[String], columns: &[Field]) -> bool {
-    let named = columns.iter().filter(|column| find_name(fields, &column.name).is_some()).count();
+/// How many of the columns a row's fields name.
+pub fn count_named(fields: &[String], columns: &[Field]) -> usize {
+    let names = Names::new(fields);
+    columns.iter().filter(|column| names.find(&column.name).is_some()).count()
+}
+
+/// Whether a first row is a header, where no option says. Most of its fields must be names. In a file that a sink
+/// wrote, it must not be possible as a row of values.
+pub fn is_header(fields: &[String], columns: &[Field], from_sink: bool) -> bool {
+    let named = count_named(fields, columns);
+    if from_sink {
+        return named == columns.len() && columns.iter().any(|column| !column.kind().is_string());
+    }
     2 * named > columns.len().min(fields.len())
 }
 
 /// Fails for a header that is more likely a title, or split by the wrong delimiter.
 pub fn check_header(names: &[String], columns: Option<&[Field]>, options: &FileOptions) -> Result<()> {
-    let mut seen = HashSet::default();
+    let (mut seen, found) = (HashSet::default(), Names::new(names));
     if let Some(twice) = names.iter().find(|name| !name.is_empty() && !seen.insert(*name)) {
         return Err(err!(Corrupt, "the header has '{twice:.100}' twice"));
     }
-    if let Some(missing) = columns.into_iter().flatten().find(|column| find_name(names, &column.name).is_none()) {
+    if let Some(missing) = columns.into_iter().flatten().find(|column| found.find(&column.name).is_none()) {
         return Err(err!(
             Corrupt,
             "the header {:.200} lacks the column '{}'; {ADVICE}",

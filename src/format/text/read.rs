@@ -2,15 +2,16 @@
 
 use std::io::Read;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use arrow::array::{ArrayRef, BinaryArray};
+use uuid::Uuid;
 
 use super::csv::{self, Dialect};
 use super::json;
 use super::records::{Piece, Records, Syntax};
 use crate::error::Result;
-use crate::format::conform::Conform;
+use crate::format::conform::{Conform, Names};
 use crate::options::{FileOptions, PlainFormat};
 use crate::runtime::in_parallel;
 use crate::types::{Batch, Batches, Field, Kind, Zone};
@@ -18,6 +19,9 @@ use crate::types::{Batch, Batches, Field, Kind, Zone};
 const PIECES_AT_ONCE: usize = 4;
 /// The keys of a JSON file are those of its first objects.
 const KEYED_RECORDS: usize = 100;
+
+/// How far down a header is looked for that the first row is not.
+const TITLE_ROWS: usize = 10;
 
 pub struct Reader {
     records: Records,
@@ -29,6 +33,7 @@ pub struct Reader {
 struct Decoder {
     layout: Layout,
     names: Vec<String>,
+    index: OnceLock<Names>,
     conform: Conform,
 }
 
@@ -47,6 +52,7 @@ impl Reader {
     /// file may have.
     pub fn open(
         input: Box<dyn Read + Send>,
+        name: &str,
         options: &FileOptions,
         columns: Option<&[Field]>,
         closed: bool,
@@ -66,10 +72,15 @@ impl Reader {
             }
         };
         let mut records = Records::new(input, syntax, lenient)?;
-        let decoder = Decoder { layout, names: declared, conform: Conform { base64: true, lenient, zone: Zone::UTC } };
+        let decoder = Decoder {
+            layout,
+            names: declared,
+            index: OnceLock::new(),
+            conform: Conform { base64: true, lenient, zone: Zone::UTC },
+        };
         let mut reader = Reader { ahead: records.next_piece()?, records, decoder };
         match (&reader.decoder.layout, &reader.ahead) {
-            (Layout::Csv { dialect, .. }, _) => reader.take_header(dialect.clone(), options, columns)?,
+            (Layout::Csv { dialect, .. }, _) => reader.take_header(dialect.clone(), options, columns, name)?,
             (Layout::Json(_), Some(piece)) => {
                 reader.decoder.names = json::keys(piece.records.iter().take(KEYED_RECORDS).map(|at| piece.record(at)));
             }
@@ -78,7 +89,15 @@ impl Reader {
         Ok(reader)
     }
 
-    fn take_header(&mut self, dialect: Dialect, options: &FileOptions, columns: Option<&[Field]>) -> Result<()> {
+    fn take_header(
+        &mut self,
+        dialect: Dialect,
+        options: &FileOptions,
+        columns: Option<&[Field]>,
+        name: &str,
+    ) -> Result<()> {
+        let from_sink =
+            name.strip_prefix("part-").and_then(|rest| rest.get(..36)).is_some_and(|id| Uuid::try_parse(id).is_ok());
         let mut skipped = options.csv_skipped;
         while let Some(piece) = self.ahead.as_mut().filter(|_| skipped > 0) {
             skipped -= piece.records.drain(..skipped.min(piece.records.len())).len();
@@ -91,16 +110,26 @@ impl Reader {
         };
         let index = piece.records.iter().position(|at| !dialect.is_blank(piece.record(at), true)).unwrap_or(0);
         let first = piece.records[index].clone();
-        let fields = dialect.fields(piece.record(&first)).map_err(|error| piece.fault(first.start, error))?;
-        let names = Vec::from_iter(fields.iter().map(|name| name.trim().to_string()));
-        if options.csv_header.unwrap_or_else(|| columns.is_none_or(|columns| csv::is_header(&names, columns))) {
+        let names = dialect.fields(piece.record(&first)).map_err(|error| piece.fault(first.start, error))?;
+        let detected = || columns.is_none_or(|columns| csv::is_header(&names, columns, from_sink));
+        if options.csv_header.unwrap_or_else(detected) {
             csv::check_header(&names, columns, options).map_err(|error| piece.fault(first.start, error))?;
             piece.records.drain(..=index);
             // A spreadsheet saves an empty row as delimiters. A file that Forebay writes has a header only if the
             // option asks for one, and such a row in it is one of NULLs.
-            self.decoder.layout = Layout::Csv { dialect, skips_empty_rows: options.csv_header.is_none() };
+            let (dialect, skips_empty_rows) = (dialect.padded_like(piece.record(&first)), options.csv_header.is_none());
+            self.decoder.layout = Layout::Csv { dialect, skips_empty_rows };
             self.decoder.names = names;
-        } else if columns.is_none() {
+        } else if let Some(columns) = columns {
+            let names_all = |at: &Range<usize>| {
+                dialect.fields(piece.record(at)).is_ok_and(|fields| csv::count_named(&fields, columns) == columns.len())
+            };
+            let late = piece.records.iter().take(TITLE_ROWS).position(names_all);
+            if let Some(rows) = late.filter(|_| !from_sink && columns.len() > 1) {
+                let (set, rows) = ("set 'csv.skip-rows' to", rows + options.csv_skipped);
+                return Err(piece.fault(first.start, format!("a title comes before the header; {set} {rows}")));
+            }
+        } else {
             self.decoder.names = (1..=names.len()).map(|number| format!("column_{number}")).collect();
         }
         Ok(())
@@ -198,8 +227,12 @@ impl Decoder {
     fn decode(&self, records: &[&[u8]], wanted: &[(String, Field)]) -> Result<Vec<ArrayRef>> {
         let texts = match &self.layout {
             Layout::Csv { dialect, .. } => {
-                let position = |(name, _): &(String, Field)| self.names.iter().position(|other| other == name);
-                dialect.decode(records, self.names.len(), &Vec::from_iter(wanted.iter().filter_map(position)))?
+                let names = self.index.get_or_init(|| Names::new(&self.names));
+                dialect.decode(
+                    records,
+                    self.names.len(),
+                    &Vec::from_iter(wanted.iter().filter_map(|(name, _)| names.find(name))),
+                )?
             }
             Layout::Json(width) => json::decode(records, wanted, *width == Some(wanted.len()))?,
             Layout::Raw => vec![Arc::new(BinaryArray::from_iter_values(records)) as ArrayRef],

@@ -109,6 +109,12 @@ def inserts(rows: Iterable[Row]) -> list[Change]:
     return [("+I", row) for row in rows]
 
 
+def edge_rows(spec: Spec) -> list[Row]:
+    """Rows that hold each edge value of each column, and NULL."""
+    edges = [[*type_.edges(), None] for type_ in spec.types.values()]
+    return [[values[i % len(values)] for values in edges] for i in range(max(map(len, edges)))]
+
+
 def assert_same(actual: Iterable[Any], expected: Iterable[Any], what: str = "rows") -> None:
     """Compares in any order, counting duplicates."""
     __tracebackhide__ = True
