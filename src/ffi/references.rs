@@ -38,7 +38,8 @@ pub unsafe extern "C" fn forebay_tag_rename(
 
 /// Deletes a tag, and the files that only it held. A tag that cannot be read is deleted without its files.
 ///
-/// Errors: NOT_FOUND; CORRUPT if another tag, a snapshot or a branch cannot be read, in which case nothing is deleted.
+/// Errors: NOT_FOUND; CORRUPT if another tag, a snapshot or a branch cannot be read, in which case nothing is deleted;
+/// CONFLICT while it guards files that Java's `rollback_to_as_latest` restored.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn forebay_tag_delete(table: *const forebay_table, name: *const c_char) -> *mut forebay_error {
     guard(|| unsafe { get(table)?.delete_tag(text(name, "name")?) })

@@ -58,22 +58,25 @@ pub fn rename(table: &Context, name: &str, new_name: &str) -> Result<()> {
 pub fn delete(table: &Context, name: &str) -> Result<()> {
     check_name("tag", name)?;
     ensure!(table.store.exists(&table.paths.item("tag", name))?, NotFound, "the table has no tag '{name}'");
+    if let Ok(tag) = references::require_tag(table, name) {
+        ensure!(
+            !guards_restored_files(table, &tag)?,
+            Conflict,
+            "tag '{name}' holds files that a later snapshot restored, until the snapshots before that one expire"
+        );
+    }
     release(
         table,
         |garbage| {
             let tag = references::require_tag(table, name)?;
-            ensure!(
-                !guards_restored_files(table, &tag)?,
-                Conflict,
-                "tag '{name}' holds files that a later snapshot restored, until the snapshots before that one expire"
-            );
             if snapshot::is_stored(table, &tag)? { Ok(()) } else { garbage.add_states(table, [&tag]) }
         },
         || unlink(table, name),
     )
 }
 
-/// Java's `rollback_to_as_latest` adds a tag's files again, which the expiry of the snapshot that removed them would delete.
+/// Java's `rollback_to_as_latest` adds a tag's files again, which the expiry of the snapshot that removed them would
+/// delete.
 fn guards_restored_files(table: &Context, tag: &Snapshot) -> Result<bool> {
     let restores = |later: &Snapshot| {
         later.commit_kind == CommitKind::Overwrite

@@ -37,6 +37,7 @@ const CHANGE_WRITES: &[(&str, &str)] = &[
     ("row-tracking.enabled", "false"),
     ("upsert-key", ""),
     ("tag.callbacks", ""),
+    ("log.system", "none"),
     ("commit.strict-mode.last-safe-snapshot", ""),
     ("visibility-callback.enabled", "false"),
     ("partition.idle-time-to-done", ""),

@@ -4,6 +4,7 @@ Where a result depends on when compaction ran, the case fixes that: it is write-
 """
 
 import math
+from dataclasses import replace
 
 from support import history, layout
 from support.history import Case, with_each_java
@@ -229,15 +230,34 @@ PICKING_CASES = [
     case("vectors-64", PLAIN, {**VECTORS, **LOOKUP, **LAYERED, "deletion-vectors.bitmap64": True}, javas=NEWEST),
 ]
 
-CASES = [*PARTIAL_UPDATE_CASES, *AGGREGATION_CASES, *PICKING_CASES]
+# Files of a few rows, none of them small, so that levels have many and compactions promote some.
+SPLINTERED = {"target-file-row-num": 3, "target-file-size": "1 kb", "num-sorted-run.compaction-trigger": 3}
+SUM = {**AGGREGATION, **functions(n="sum")}
+SPARSE: dict = {"javas": NEWEST, "keys": 60, "rows_per_checkpoint": 12, "script": "WWwWwwWCwWwWe"}
+
+LAYOUT_CASES = [
+    case("splintered-vectors", PLAIN, {**VECTORS, **LOOKUP, **SPLINTERED}, **SPARSE),
+    case("splintered-sums-lookup", PLAIN, {**SUM, **LOOKUP, **SPLINTERED}, kinds=ADDS, **SPARSE),
+    case("splintered-sums", PLAIN, {**SUM, **SPLINTERED}, kinds=ADDS, **SPARSE),
+    case("splintered-partial-full", PLAIN, {**PARTIAL, **FULL, **SPLINTERED}, kinds=ADDS, **SPARSE),
+    case("splintered-first-row", PLAIN, {**FIRST_ROW, **LOOKUP, **SPLINTERED}, kinds=["+I"], **SPARSE),
+    case("sums-retracting-lookup", PLAIN, {**SUM, **LOOKUP, **ALWAYS_FULL}, javas=NEWEST),
+    case("sums-retracting-vectors", PLAIN, {**SUM, **VECTORS, **LAYERED}, javas=NEWEST),
+    case("sums-retracting-full", PLAIN, {**SUM, **FULL}, javas=NEWEST),
+    case("partial-removing-lookup", PLAIN, {**PARTIAL, **LOOKUP, **ALWAYS_FULL, "partial-update.remove-record-on-delete": True}, javas=NEWEST),
+]
+
+CASES = [*PARTIAL_UPDATE_CASES, *AGGREGATION_CASES, *PICKING_CASES, *LAYOUT_CASES]
+# Taking turns tries all of these with each release too.
+ONE_WAY = [replace(case, javas=NEWEST, script=case.script[:4] + "Cw") for case in CASES]
 
 
-@with_each_java(CASES)
+@with_each_java(ONE_WAY)
 def test_java_reads_what_we_write(case, java, ours, tmp_path):
     layout.assert_no_stray_files(history.run(case, tmp_path, [ours], [ours, java], java))
 
 
-@with_each_java(CASES)
+@with_each_java(ONE_WAY)
 def test_we_read_what_java_writes(case, java, ours, tmp_path):
     history.run(case, tmp_path, [java], [java, ours], java)
 

@@ -132,8 +132,9 @@ class History:
         if main.tags and name not in self.branches:
             tag = self.rng.choice(list(main.tags))
             id_, rows = main.tags[tag]
-            # 0.9 copies the snapshot's own file.
-            maker = peer if id_ in main.snapshots or peer.name != "Java 0.9" else self.ours
+            # 0.9 copies the snapshot's own file, and no schema but its own.
+            is_simple = id_ in main.snapshots and self.ours.describe(main.table)["id"] == 0
+            maker = peer if is_simple or peer.name != "Java 0.9" else self.ours
             maker.create_branch(main.table, name, tag)
             self.branches[name] = Branch(main.table.on_branch(name), {id_: rows}, {tag: (id_, rows)})
 

@@ -3,10 +3,11 @@
 import datetime
 import os
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from forebay import Code
+from forebay import Code, Error
 from support import layout
 from support.audit import audit
 from support.host import APPEND, KEYED, LAYERED, LOOKUP, VECTORS, fails, prepare
@@ -120,6 +121,34 @@ def test_a_snapshot_that_is_expiring_cannot_be_tagged(ours, create):
     with fails(Code.NOT_FOUND, "expired"):
         ours.create_tag(table, "late", 1)
     assert (layout.tags(table), ours.expire(table, keep_last(1))) == ({}, 1)
+
+
+def test_a_tag_made_while_snapshots_expire_is_whole_or_refused(ours, create):
+    table = create(KEYED.with_options(keep_last(1)))
+    insert(ours, table, [[0, 0]])
+    handle, made = ours.open(table), []
+
+    def earliest():
+        return min(int(path.name.removeprefix("snapshot-")) for path in table.path.glob("snapshot/snapshot-*"))
+
+    def churn():
+        for n in range(40):
+            replace_rows(ours, table, [[n, n]])
+
+    with ThreadPoolExecutor(1) as pool:
+        churning = pool.submit(churn)
+        while not churning.done() or not made:
+            try:
+                handle.create_tag("t", {"snapshot": earliest()})
+            except Error as error:
+                if error.code != Code.NOT_FOUND:
+                    raise
+                continue
+            time.sleep(0.005)
+            made.append(ours.scan(table, {"scan.tag-name": "t"}))
+            handle.delete_tag("t")
+        churning.result()
+    assert all(len(rows) <= 1 for rows in made)
 
 
 def test_either_engine_expires_the_others_passing_tags(java, ours, create):
