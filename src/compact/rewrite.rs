@@ -76,15 +76,15 @@ fn merge(
     // A promoted file keeps its rows as they are, and so must their changelog.
     let mut picks = merger.merge(versions, &groups, looks_up && writes_data)?;
     let first_row = table.options.merge_engine == MergeEngine::FirstRow;
-    let (merged, watched) = (groups.iter().zip(picks.iter().copied()), changelog::watched_columns(&table));
+    let merged = groups.iter().zip(picks.iter().copied());
     let changes = if looks_up && table.options.changelog_producer == ChangelogProducer::Lookup {
         let changed = merged.filter(|(group, _)| group.iter().any(|row| versions.origin(*row).level == 0));
         let pairs = changed.map(|(group, after)| (stored_version(versions, group), Some(after)));
-        changelog::diff(versions, pairs.filter(|(before, _)| !first_row || before.is_none()), watched.as_deref())?
+        changelog::diff(&table, versions, pairs.filter(|(before, _)| !first_row || before.is_none()))?
     } else if rules.announces_top {
         let on_top = |group: &[u32]| group.iter().copied().find(|row| versions.origin(*row).level == rules.level);
         let changed = merged.filter(|(group, _)| group.len() > 1 || on_top(group).is_none());
-        changelog::diff(versions, changed.map(|(group, after)| (on_top(group), Some(after))), watched.as_deref())?
+        changelog::diff(&table, versions, changed.map(|(group, after)| (on_top(group), Some(after))))?
     } else {
         Changes::default()
     };

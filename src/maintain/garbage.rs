@@ -66,8 +66,8 @@ impl Garbage {
         let changelog = if_found(snapshot.changelog(table))?.unwrap_or_default();
         self.add_files(table, &if_found(manifest::all_entries(table, &changelog))?.unwrap_or_default())?;
         for list in [if_found(snapshot.base(table))?, if_found(snapshot.delta(table))?, Some(changelog)] {
-            for manifest in list.iter().flat_map(|list| list.iter()) {
-                self.add(Layer::Manifest, table.paths.manifest(&manifest.name));
+            for name in list.iter().flat_map(|list| list.iter()).flat_map(Manifest::names) {
+                self.add(Layer::Manifest, table.paths.manifest(name));
             }
         }
         if snapshot.index_manifest.as_ref().is_some_and(|name| !self.files.contains_key(name)) {
@@ -106,7 +106,7 @@ impl Garbage {
 
     /// Takes out a snapshot's manifests and indexes. Its changelog's are left, since a tag does not keep them.
     pub fn spare_metadata(&mut self, table: &Context, snapshot: &Snapshot) -> Result<()> {
-        self.spare(snapshot.manifests(table)?.iter().map(|manifest| &manifest.name));
+        self.spare(snapshot.manifests(table)?.iter().flat_map(Manifest::names));
         self.spare(state_lists(snapshot));
         self.spare_indexes(table, snapshot)
     }
@@ -130,7 +130,7 @@ impl Garbage {
 
     /// Takes out some manifests, and the files that they add.
     fn spare_additions(&mut self, table: &Context, manifests: &[Manifest]) -> Result<()> {
-        self.spare(manifests.iter().map(|manifest| &manifest.name));
+        self.spare(manifests.iter().flat_map(Manifest::names));
         let entries = manifest::all_entries(table, manifests)?;
         self.spare(entries.iter().filter(|entry| entry.is_add()).flat_map(|entry| names(&entry.file)));
         Ok(())
@@ -147,7 +147,7 @@ impl Garbage {
         if_found(self.spare_changes(table, expired))?;
         if with_delta {
             self.spare([&expired.base_manifest_list, &expired.delta_manifest_list]);
-            self.spare(if_found(expired.base(table))?.unwrap_or_default().iter().map(|manifest| &manifest.name));
+            self.spare(if_found(expired.base(table))?.unwrap_or_default().iter().flat_map(Manifest::names));
             if_found(expired.delta(table).and_then(|delta| self.spare_additions(table, &delta)))?;
         }
         Ok(())

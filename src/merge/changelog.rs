@@ -17,7 +17,7 @@ pub struct Changes {
 }
 
 /// The columns of which an update must change one to be in the changelog, if any must.
-pub fn watched_columns(table: &Context) -> Option<Vec<usize>> {
+fn watched_columns(table: &Context) -> Option<Vec<usize>> {
     let (fields, ignored) = (&table.schema.fields, &table.options.row_deduplicate_ignores.0);
     table
         .options
@@ -27,13 +27,14 @@ pub fn watched_columns(table: &Context) -> Option<Vec<usize>> {
 
 /// `pairs` holds each changed key's version before and after, either of which may be absent or a retraction.
 pub fn diff(
+    table: &Context,
     versions: &Versions<'_>,
     pairs: impl Iterator<Item = (Option<u32>, Option<u32>)>,
-    watched: Option<&[usize]>,
 ) -> Result<Changes> {
     let live = |version: Option<u32>| version.filter(|version| !is_retraction(versions.kinds[*version as usize]));
     let pairs: Vec<_> = pairs.map(|(before, after)| (live(before), live(after))).collect();
-    let mut differs = watched.map(|columns| differences(versions, &pairs, columns)).transpose()?.into_iter().flatten();
+    let differs = watched_columns(table).map(|columns| differences(versions, &pairs, &columns)).transpose()?;
+    let (mut differs, options) = (differs.into_iter().flatten(), &table.options);
     let mut changes = Changes::default();
     let mut push = |version, kind| {
         changes.picks.push(version);
@@ -42,9 +43,11 @@ pub fn diff(
     for pair in pairs {
         match pair {
             (None, Some(after)) => push(after, INSERT),
-            (Some(before), None) => push(before, DELETE),
+            (Some(before), None) if !options.changelog_omits_delete => push(before, DELETE),
             (Some(before), Some(after)) if differs.next().unwrap_or(true) => {
-                push(before, UPDATE_BEFORE);
+                if !options.changelog_omits_before {
+                    push(before, UPDATE_BEFORE);
+                }
                 push(after, UPDATE_AFTER);
             }
             _ => {}

@@ -113,9 +113,17 @@ pub struct Manifest {
     pub min_level: Option<i32>,
     #[serde(rename = "_MAX_LEVEL")]
     pub max_level: Option<i32>,
+    /// Indexes that Java keeps beside the manifest, and can do without.
+    #[serde(rename = "_EXTRA_FILES", skip_serializing)]
+    pub sidecars: Option<Vec<String>>,
 }
 
 impl Manifest {
+    /// Its own name, and those of the files beside it.
+    pub fn names(&self) -> impl Iterator<Item = &String> {
+        self.sidecars.iter().flatten().chain([&self.name])
+    }
+
     pub fn entries(&self) -> i64 {
         self.added + self.deleted
     }

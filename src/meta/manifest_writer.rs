@@ -66,6 +66,7 @@ impl<'a> ManifestWriter<'a> {
             max_bucket: buckets.max(),
             min_level: levels.clone().min(),
             max_level: levels.max(),
+            sidecars: None,
         };
         let (name, size) =
             write_cached(self.table, "manifest-", &avro::MANIFEST, entries, std::mem::take(&mut self.memory))?;

@@ -18,7 +18,9 @@ const CHANGE_READS: &[(&str, &str)] = &[
     ("blob-field", ""),
     ("blob-descriptor-field", ""),
     ("blob-view-field", ""),
+    ("video-frame-field", ""),
     ("vector-field", ""),
+    ("primary-key.nullable", "false"),
     ("chain-table.enabled", "false"),
     ("scan.fallback-branch", ""),
     ("scan.primary-branch", ""),
@@ -38,6 +40,7 @@ const CHANGE_WRITES: &[(&str, &str)] = &[
     ("upsert-key", ""),
     ("tag.callbacks", ""),
     ("log.system", "none"),
+    ("commit.last-safe-snapshot", ""),
     ("commit.strict-mode.last-safe-snapshot", ""),
     ("visibility-callback.enabled", "false"),
     ("partition.idle-time-to-done", ""),
@@ -48,6 +51,8 @@ const CHANGE_WRITES: &[(&str, &str)] = &[
     ("pk-vector.index.columns", ""),
     ("pk-btree.index.columns", ""),
     ("pk-bitmap.index.columns", ""),
+    ("pk-multivalue.index.columns", ""),
+    ("pk-fm.index.columns", ""),
     ("pk-full-text.index.columns", ""),
 ];
 

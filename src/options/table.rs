@@ -135,6 +135,8 @@ declare_options! {
         changelog_producer: ChangelogProducer = "changelog-producer", "none", "What followers read.";
         row_deduplicate: bool = "changelog-producer.row-deduplicate", "false", "Leaves updates that change nothing out of the changelog.";
         row_deduplicate_ignores: Names = "changelog-producer.row-deduplicate-ignore-fields", "", "Columns whose change does not count as one.";
+        changelog_omits_before: bool = "changelog-producer.ignore-update-before", "false", "Leaves -U rows out of a lookup or full-compaction changelog.";
+        changelog_omits_delete: bool = "changelog-producer.ignore-delete", "false", "Leaves -D rows out of it.";
         deletion_vectors: bool = "deletion-vectors.enabled", "false", "Marks replaced rows as deleted at write time, so that scans need no merge.";
         deletion_vectors_64: bool = "deletion-vectors.bitmap64", "false", "Writes 64-bit deletion vectors.";
         merge_on_read: bool = "deletion-vectors.merge-on-read", "false", "Lets scans of a deletion-vector table see rows that are not yet compacted.";

@@ -215,6 +215,8 @@ PICKING_CASES = [
     case("row-kind-field", f"{PLAIN}, op STRING", {"rowkind.field": "op", **INPUT}),
     case("ignore-update-before", PLAIN, {"ignore-update-before": True, **INPUT}, javas=NEWEST),
     case("full", PLAIN, FULL),
+    case("full-without-deletes", PLAIN, {**FULL, "changelog-producer.ignore-delete": True}, javas=NEWEST),
+    case("lookup-without-befores", PLAIN, {**LOOKUP, "changelog-producer.ignore-update-before": True}, javas=NEWEST),
     case("row-deduplicate", "n INT", {**LOOKUP, **ROW_DEDUPLICATE, **LAYERED}, domains={"n": [None, 1]}),
     case(
         "row-deduplicate-ignoring",
@@ -244,7 +246,12 @@ LAYOUT_CASES = [
     case("sums-retracting-lookup", PLAIN, {**SUM, **LOOKUP, **ALWAYS_FULL}, javas=NEWEST),
     case("sums-retracting-vectors", PLAIN, {**SUM, **VECTORS, **LAYERED}, javas=NEWEST),
     case("sums-retracting-full", PLAIN, {**SUM, **FULL}, javas=NEWEST),
-    case("partial-removing-lookup", PLAIN, {**PARTIAL, **LOOKUP, **ALWAYS_FULL, "partial-update.remove-record-on-delete": True}, javas=NEWEST),
+    case(
+        "partial-removing-lookup",
+        PLAIN,
+        {**PARTIAL, **LOOKUP, **ALWAYS_FULL, "partial-update.remove-record-on-delete": True},
+        javas=NEWEST,
+    ),
 ]
 
 CASES = [*PARTIAL_UPDATE_CASES, *AGGREGATION_CASES, *PICKING_CASES, *LAYOUT_CASES]

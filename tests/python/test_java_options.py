@@ -112,6 +112,7 @@ def store_option(table, key, value):
         ("type", "format-table", False),
         ("file.format", "lance", False),
         ("blob-field", "v", False),
+        ("primary-key.nullable", "true", False),
         ("scan.fallback-branch", "b", False),
         ("fields.v.map.storage-layout", "shared-shredding", False),
         ("fields.v.default-value", "1", False),

@@ -317,6 +317,19 @@ def test_orphans_are_old_files_that_nothing_refers_to(ours, create):
     assert ours.scan(table) == [[1, 1], [3, 3]]
 
 
+@NEWEST
+def test_the_sidecars_of_javas_manifests_stay_and_go_with_them(java, ours, create):
+    table = create(Spec("p INT, k INT", "", "p", {"manifest.sidecar.enabled": True, "manifest.merge-min-count": 4}))
+    insert(java, table, [[1, 1]], [[2, 2]])
+    assert layout.stored_files(table) > layout.needed_files(table)
+    assert ours.open(table).remove_orphans(NOW) == []
+
+    insert(ours, table, *([[3, k]] for k in range(4)))
+    ours.expire(table, keep_last(1))
+    assert java.scan(table, where=[("p", "=", 2)]) == [[2, 2]]
+    layout.assert_no_stray_files(table)
+
+
 def test_an_external_directory_is_searched_only_on_request(ours, create, tmp_path):
     external = {
         "data-file.external-paths": (tmp_path / "far").as_uri(),
