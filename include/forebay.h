@@ -1007,7 +1007,8 @@ struct forebay_error *forebay_tag_rename(const struct forebay_table *table, cons
 /**
  * Deletes a tag, and the files that only it held. A tag that cannot be read is deleted without its files.
  *
- * Errors: NOT_FOUND; CORRUPT if another tag, a snapshot or a branch cannot be read, in which case nothing is deleted.
+ * Errors: NOT_FOUND; CORRUPT if another tag, a snapshot or a branch cannot be read, in which case nothing is deleted;
+ * CONFLICT while it guards files that Java's `rollback_to_as_latest` restored.
  */
 struct forebay_error *forebay_tag_delete(const struct forebay_table *table, const char *name);
 
