@@ -242,6 +242,18 @@ enum class Level : int32_t {
 /// Takes a line of the log, on a thread that is inside a call to Forebay. If it throws, that line is lost.
 using Logger = std::function<void(Level, std::string_view)>;
 
+struct Credentials {
+    std::string key_id;
+    std::string secret;
+    /// That of temporary credentials.
+    std::string token = {};
+    std::optional<std::chrono::system_clock::time_point> expires = {};
+};
+
+/// Asked, on any thread, for the credentials of a resource such as `oss://bucket`. `std::nullopt` leaves the resource
+/// to the environment's variables. If it throws, what needed them fails with `Code::denied`.
+using CredentialSource = std::function<std::optional<Credentials>(std::string_view resource)>;
+
 struct Counter {
     int64_t value;
     /// Whether it is a present level, which can fall, and not a total since the engine started.
@@ -282,6 +294,14 @@ public:
         state() = held;
     }
 
+    /// An empty source removes the one that is set. It is kept until the engine and all made from it are gone.
+    void set_credentials(CredentialSource source) {
+        auto owner = source ? std::make_unique<CredentialSource>(std::move(source)) : nullptr;
+        const auto release = [](void *context) noexcept { delete static_cast<CredentialSource *>(context); };
+        check(forebay_engine_set_credentials(get(), owner ? ask : nullptr, owner.get(), release));
+        static_cast<void>(owner.release());
+    }
+
     std::map<std::string, Counter> counters() const {
         std::vector<forebay_counter> all(detail::make<size_t>(forebay_engine_counters, get(), nullptr, size_t{0}));
         detail::make<size_t>(forebay_engine_counters, get(), all.data(), all.size());
@@ -291,6 +311,18 @@ public:
     }
 
 private:
+    static bool ask(void *context, const char *resource, forebay_credentials *out) noexcept try {
+        const auto given = (*static_cast<CredentialSource *>(context))(resource);
+        if (!given) return true;
+        const auto expires = given->expires.value_or(std::chrono::system_clock::time_point()).time_since_epoch();
+        check(forebay_credentials_set(out, detail::text(given->key_id), detail::text(given->secret),
+                                      detail::text(given->token),
+                                      std::chrono::duration_cast<std::chrono::milliseconds>(expires).count()));
+        return true;
+    } catch (...) {
+        return false;
+    }
+
     struct Held : Logger, std::enable_shared_from_this<Held> {
         explicit Held(Logger logger) : Logger(std::move(logger)) {}
     };
@@ -445,6 +477,8 @@ public:
     }
     /// What `Scan::follow` goes on from.
     int64_t position() const { return detail::make<int64_t>(forebay_follower_position, get()); }
+    /// The position as bytes, which a table of plain files has too.
+    Bytes save() const { return detail::buffer<Bytes>(forebay_follower_save, get()); }
     /// Stores a position under the table option `consumer-id`.
     void acknowledge(int64_t position) { check(forebay_follower_acknowledge(get(), position)); }
 };
@@ -496,6 +530,10 @@ public:
     Follower follow() const { return detail::open<Follower>(forebay_follower_open, get()); }
     Follower follow(int64_t position) const {
         return detail::open<Follower>(forebay_follower_restore, get(), position);
+    }
+    Follower resume(const Bytes &saved) const {
+        const forebay_bytes bytes{saved.data(), saved.size()};
+        return detail::open<Follower>(forebay_follower_resume, get(), &bytes);
     }
 };
 
@@ -586,6 +624,18 @@ inline std::pair<Batch, Schema> unpack(const Bytes &bytes) {
 class Table : public detail::Handle<forebay_table, forebay_table_free> {
 public:
     using Handle::Handle;
+    /// Opens the table in a directory or at a URL, with no catalog. The options may also be those of its store.
+    static Table open(const std::string &location, const Options &options = {},
+                      const Engine &engine = Engine::shared()) {
+        return detail::open<Table>(forebay_table_open_at, engine.get(), detail::text(location),
+                                   detail::array(options).data(), options.size());
+    }
+    /// Opens plain files as a table, by the options `path` and `format`. With no columns, it takes the first file's.
+    static Table open_files(const Options &options, const ArrowSchema *columns = nullptr,
+                            const Engine &engine = Engine::shared()) {
+        return detail::open<Table>(forebay_files_open, engine.get(), columns, detail::array(options).data(),
+                                   options.size());
+    }
     /// A second handle, which carries the token into all that is made from it.
     Table with_cancel(const Cancel &cancel) const {
         return detail::open<Table>(forebay_table_with_cancel, get(), cancel.get());

@@ -132,6 +132,8 @@ TEST_F(Calls, FollowersAndConsumers) {
     EXPECT_EQ(planned.snapshot, 2);
     EXPECT_EQ(lines(table.scan().read({planned.rows.at(0).bytes})), Lines{"2 b 0"});
 
+    EXPECT_EQ(lines(table.scan().resume(follower.save()).next().rows), Lines{"2 b 0"});
+
     table.reset_consumer("d", 1);
     table.delete_consumer("c");
     EXPECT_EQ(table.consumers(), Lines{"d"});

@@ -31,11 +31,15 @@ def test_the_binding_compiles_alone_under_strict_warnings(standard):
     assert run("c++", f"-std={standard}", *warnings, "-fsyntax-only", "-I", forebay.HEADER.parent, BINDING) == ""
 
 
-def test_the_cpp_tests_pass(tmp_path):
-    assert "[  PASSED  ]" in run(TESTS, LD_LIBRARY_PATH=BUILD, TEST_TMPDIR=f"{tmp_path}/")
+def test_the_cpp_tests_pass(tmp_path, oss):
+    names = {"TEST_ENDPOINT": "endpoint", "TEST_KEY_ID": "accessKeyId", "TEST_SECRET": "accessKeySecret"}
+    server = {variable: oss.options[f"fs.oss.{name}"] for variable, name in names.items()}
+    assert "[  PASSED  ]" in run(TESTS, LD_LIBRARY_PATH=BUILD, TEST_TMPDIR=f"{tmp_path}/", **server)
 
 
-def test_the_arrow_example(tmp_path):
+def test_the_arrow_example_on_disk_and_on_oss(tmp_path, oss):
+    pairs = [f"{key}={value}" for key, value in oss.options.items()]
+    assert run(EXAMPLES / "arrow", "oss://lake/w", *pairs, LD_LIBRARY_PATH=BUILD) == STREAMING_TABLE_OUTPUT
     assert run(EXAMPLES / "arrow", tmp_path, LD_LIBRARY_PATH=BUILD) == STREAMING_TABLE_OUTPUT
 
 
