@@ -160,16 +160,31 @@ impl Catalog {
         options: &Options,
         if_not_exists: bool,
     ) -> Result<()> {
-        let paths = self.new_table_paths(database, name)?;
-        let options = self.table_defaults.clone().into_iter().chain(options.clone()).collect();
-        let options = storage::without_connection_options(&options);
-        let schema =
-            Arc::new(Schema::first(fields_from_arrow(columns.fields())?, options, self.runtime.env.now_millis())?);
-        validate::validate(&self.context(paths.clone(), schema.clone(), Options::new())?)?;
+        let Context { paths, schema, .. } = self.draft(self.new_table_paths(database, name)?, columns, options)?;
         let create = || Ok(!self.has_table(&paths)? && schema.publish(&*self.store, &paths)?);
         let created = self.creating(&paths, &schema, if_not_exists, create)?;
         ensure!(created || if_not_exists, Exists, "table '{database}.{name}' already exists");
         Ok(())
+    }
+
+    /// The table that [`Catalog::create_table`] would make, so that its first rows can be written before it exists. Their
+    /// messages are committed to the real one.
+    pub fn draft_table(
+        &self,
+        database: &str,
+        name: &str,
+        columns: &arrow::datatypes::Schema,
+        options: &Options,
+    ) -> Result<Table> {
+        Table::new(self.draft(self.table_paths(database, name)?, columns, options)?, Kind::Stored)
+    }
+
+    fn draft(&self, paths: Paths, columns: &arrow::datatypes::Schema, options: &Options) -> Result<Context> {
+        let options = self.table_defaults.clone().into_iter().chain(options.clone()).collect();
+        let options = storage::without_connection_options(&options);
+        let schema = Schema::first(fields_from_arrow(columns.fields())?, options, self.runtime.env.now_millis())?;
+        let table = self.context(paths, schema.into(), Options::new())?;
+        validate::validate(&table).map(|()| table)
     }
 
     pub fn drop_table(&self, database: &str, name: &str, if_exists: bool) -> Result<()> {

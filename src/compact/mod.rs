@@ -114,6 +114,10 @@ fn run(table: &Arc<Context>, id: &BucketId, state: &BucketState, unit: Unit) -> 
 }
 
 /// Files below 70% of the target size are worth rewriting just to make them fewer.
+pub fn small_file_bytes(table: &Context) -> usize {
+    table.options.file_size(table.shape.keyed()) / 10 * 7
+}
+
 fn is_small(table: &Context, size: i64) -> bool {
-    (size as usize) < table.options.file_size(table.shape.keyed()) / 10 * 7
+    (size as usize) < small_file_bytes(table)
 }

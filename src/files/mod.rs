@@ -4,6 +4,7 @@
 //! Such a table has a [`Context`] too, whose schema is in memory only and leaves out the metadata columns.
 
 mod commit;
+mod encode;
 mod follower;
 mod list;
 mod metadata;
@@ -14,6 +15,7 @@ mod write;
 use std::sync::Arc;
 
 pub use commit::{Committer, remove_orphans};
+pub use encode::FileEncoder;
 pub use follower::Follower;
 pub use list::{Split, plan};
 use metadata::Metadata;

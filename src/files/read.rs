@@ -68,13 +68,8 @@ fn open(table: &Context, directory: &Directory, file: &File, columns: Option<&[F
     let path = file.path(&table.paths.root);
     let source = table.store.open(&path)?;
     ensure!(source.size() == file.size, Conflict, "{path} has changed since it was listed");
-    PlainFile::open(
-        source,
-        path.rsplit('/').next().unwrap_or_default(),
-        &directory.options,
-        columns,
-        directory.inferred,
-    )
+    let closed = directory.inferred || directory.options.refuses_extra;
+    PlainFile::open(source, path.rsplit('/').next().unwrap_or_default(), &directory.options, columns, closed)
 }
 
 impl Query {
@@ -99,7 +94,7 @@ impl Query {
                 located.push(Wanted { name: found.unwrap_or(&field.name).clone(), field: field.clone(), column });
             } else {
                 ensure!(
-                    constant.is_some() || field.data_type.nullable,
+                    constant.is_some() || field.data_type.nullable && !directory.options.refuses_missing,
                     Invalid,
                     "it lacks the column '{}'",
                     field.name
@@ -109,6 +104,9 @@ impl Query {
         }
         ensure!(any_found, Invalid, "it has none of the table's columns, but {:.200}", format!("{names:?}"));
         let unknown = |name: &&String| declared.find(name).is_none();
+        if let Some(name) = names.iter().filter(|_| directory.options.refuses_extra).find(unknown) {
+            return Err(err!(Invalid, "it has a column '{name:.100}' that the table lacks"));
+        }
         if let Some(name) = names.iter().filter(|_| directory.inferred).find(unknown) {
             return Err(err!(
                 Invalid,

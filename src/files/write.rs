@@ -5,19 +5,17 @@ use std::sync::Arc;
 
 use arrow::array::{RecordBatch, UInt32Array};
 use arrow::compute::take;
-use arrow::datatypes::{DataType as Arrow, TimeUnit};
 
 use super::commit::{Message, Staged};
+use super::encode::Encoding;
 use super::{Directory, partition};
 use crate::error::{Error, Result, contain};
-use crate::format::conform::shift;
-use crate::format::{self, FileWriter, WriteOptions, text};
+use crate::format::{FileWriter, text};
 use crate::meta::envelope::Sealed;
 use crate::meta::{Context, Partition};
-use crate::options::{FileFormat, PlainFormat};
+use crate::options::PlainFormat;
 use crate::runtime::{Counter, by_column, in_parallel};
-use crate::types::nested::{map_leaf_types, map_leaves};
-use crate::types::{Batch, Zone};
+use crate::types::Batch;
 use crate::write::{Buffer, Input};
 
 /// A file's size is looked at after this many rows at least.
@@ -26,8 +24,7 @@ const LEAST_ROWS: usize = 100;
 pub struct Writer {
     table: Arc<Context>,
     directory: Arc<Directory>,
-    /// `None` for text.
-    encoding: Option<WriteOptions>,
+    encoding: Encoding,
     buffer: Buffer,
     /// The files that are in no message yet.
     staged: Vec<Staged>,
@@ -40,23 +37,7 @@ type Share<'a> = (&'a Input, Option<UInt32Array>);
 
 impl Writer {
     pub fn new(table: Arc<Context>, directory: Arc<Directory>) -> Result<Writer> {
-        let options = &table.options;
-        let typed = match directory.format {
-            PlainFormat::Parquet => Some((FileFormat::Parquet, &options.parquet_codec)),
-            PlainFormat::Avro => Some((FileFormat::Avro, &options.avro_codec)),
-            PlainFormat::Orc => return Err(err!(Unsupported, "Forebay cannot write files of 'format' = 'orc'")),
-            _ => None,
-        };
-        let encoding = typed.map(|(format, codec)| WriteOptions {
-            format,
-            columns: directory.stored_fields().into_iter().zip(0..).collect(),
-            compression: codec.as_ref().unwrap_or(&options.compression).clone(),
-            zstd_level: options.zstd_level,
-            group_bytes: options.block_size.0.min(table.runtime.budget.for_task(table.runtime.threads)),
-            page_rows: options.page_rows,
-            plain: true,
-        });
-        encoding.as_ref().map_or_else(|| text::check_writable(&directory.options), WriteOptions::check)?;
+        let encoding = Encoding::new(&table, directory.clone())?;
         Ok(Writer { buffer: Buffer::new(&table), table, directory, encoding, staged: Vec::new(), failure: None })
     }
 
@@ -142,18 +123,10 @@ impl Writer {
     }
 
     fn gather(&self, (input, rows): &Share<'_>) -> Result<Batch> {
-        let (batch, directory) = (input.batch.project(&self.directory.stored), &self.directory);
+        let batch = input.batch.project(&self.directory.stored);
         let count = rows.as_ref().map_or(batch.rows, UInt32Array::len);
-        // To other readers, Parquet's INT96 is an instant.
-        let shifts = directory.format == PlainFormat::Parquet && !directory.options.utc_timestamps;
         let columns = by_column(count, &batch.columns, |column| {
-            let column = rows.as_ref().map_or_else(|| Ok(column.clone()), |rows| take(column, rows, None))?;
-            let instant = Arrow::Timestamp(TimeUnit::Nanosecond, Some("UTC".into()));
-            let is_shifted = |leaf: &Arrow| shifts && *leaf == Arrow::Timestamp(TimeUnit::Nanosecond, None);
-            let to = map_leaf_types(column.data_type(), &|leaf| if is_shifted(leaf) { &instant } else { leaf }.clone());
-            map_leaves(&column, &to, &|leaf| {
-                crate::types::relabel(&shift(leaf, |clock| Zone::Local.instant_at(clock))?, instant.clone())
-            })
+            self.encoding.stored(&rows.as_ref().map_or_else(|| Ok(column.clone()), |rows| take(column, rows, None))?)
         })?;
         Ok(Batch { columns, rows: count })
     }
@@ -164,12 +137,7 @@ impl Writer {
             Staged { id: self.table.runtime.env.new_id().to_string(), dir: dir.into(), extension, checkpoint: 0 };
         let sink = self.table.store.create(&file.hidden_path(&self.table))?;
         staged.push(file);
-        match &self.encoding {
-            Some(options) => format::create(sink, options, first),
-            None => {
-                Ok(Box::new(text::Writer::new(sink, self.directory.options.clone(), self.directory.stored_fields())))
-            }
-        }
+        self.encoding.start(sink, first)
     }
 }
 

@@ -19,6 +19,8 @@ declare_options! {
         partition: Names = "partition", "", "The columns that are directories, as in `dt=20240108`, and are not stored in the files.";
         metadata: Names = "metadata-columns", "", "Read-only columns, each `KEY` or `COLUMN=KEY`, with a key of `file.path`, `file.name`, `file.size` or `file.modification-time`.";
         path_pattern: Option<String> = "source.path.regex-pattern", "", "Reads only the files whose whole `file.path` matches.";
+        refuses_extra: bool = "source.fail-on-extra-column", "false", "Refuses a file with a column that the table lacks.";
+        refuses_missing: bool = "source.fail-on-missing-column", "false", "Refuses a file that lacks a column, and CSV with no header unless `csv.include-header` is `false`. JSON may leave out keys in any case.";
         monitor_interval: Duration = "source.monitor-interval", "1 s", "The pause between a waiting follower's listings.";
         file_size: Size = "sink.rolling-policy.file-size", "128 mb", "The size at which a file ends. Every checkpoint ends one too.";
         commit_policies: Names = "sink.partition-commit.policy.kind", "", "`success-file` puts an empty file into each directory that a commit writes to.";

@@ -10,7 +10,25 @@ use crate::meta::{Context, check_name, snapshot};
 use crate::options::{self, Options};
 use crate::storage::Rehearsal;
 
+/// How a table's options ask for its files to be laid out.
+pub struct Layout {
+    /// In each partition. 0 if their number is not fixed.
+    pub buckets: usize,
+    pub small_file_bytes: u64,
+    /// How many a bucket may have before it is compacted. `None` without a primary key.
+    pub sorted_runs: Option<usize>,
+}
+
 impl Table {
+    pub fn layout(&self) -> Result<Layout> {
+        let table = self.stored()?;
+        Ok(Layout {
+            buckets: table.options.bucket.try_into().unwrap_or(0),
+            small_file_bytes: crate::compact::small_file_bytes(table) as u64,
+            sorted_runs: table.shape.keyed().then_some(table.options.compaction_trigger),
+        })
+    }
+
     /// Verifies the files of the latest snapshot, or of those that the option `snapshot`, `tag` or `all` chooses.
     /// With `quick`, data files need only be there and have their sizes.
     pub fn check(&self, options: &Options, progress: CheckProgress<'_>) -> Result<Checked> {

@@ -18,6 +18,7 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 pub use follower::{Follower, Next};
+pub use inspect::Layout;
 pub(crate) use kind::Kind;
 pub use lookup::Lookup;
 pub use scan::{Plan, Scan};

@@ -23,6 +23,7 @@ pub use cast::can_cast;
 pub use data_type::{DataType, Field, Kind, MAX_DEPTH, MAX_LENGTH, check_members, find_column};
 pub use datum::{Cells, Datum, Row, Values, nanos_per, relabel, to_array};
 pub use evolve::{evolve, keeps_order};
+pub use parse::parse_columns;
 pub use spill::spill;
 pub use zone::Zone;
 

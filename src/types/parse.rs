@@ -11,12 +11,17 @@ impl FromStr for DataType {
 
     fn from_str(text: &str) -> Result<DataType> {
         let mut parser = Parser { rest: text };
-        let parsed = parser.data_type(0).and_then(|data_type| {
-            ensure!(parser.rest.trim().is_empty(), Invalid, "unexpected '{}'", parser.rest.trim());
-            Ok(data_type)
-        });
+        let parsed = parser.data_type(0).and_then(|data_type| parser.end().map(|()| data_type));
         parsed.map_err(|error| error.within(format_args!("type '{text:.200}'")))
     }
+}
+
+/// Reads columns such as `id BIGINT NOT NULL, name STRING COMMENT 'who'`, as a schema that can create a table.
+pub fn parse_columns(text: &str) -> Result<arrow::datatypes::Schema> {
+    let mut parser = Parser { rest: text };
+    let fields = parser.fields(0).and_then(|fields| parser.end().map(|()| fields));
+    let fields = fields.map_err(|error| error.within(format_args!("columns '{text:.200}'")))?;
+    Ok(arrow::datatypes::Schema::new(Vec::from_iter(fields.iter().map(Field::to_declared_arrow))))
 }
 
 struct Parser<'a> {
@@ -45,6 +50,11 @@ impl<'a> Parser<'a> {
 
     fn expect(&mut self, token: &str) -> Result<()> {
         ensure!(self.eat(token), Invalid, "expected '{token}'");
+        Ok(())
+    }
+
+    fn end(&self) -> Result<()> {
+        ensure!(self.rest.trim().is_empty(), Invalid, "unexpected '{}'", self.rest.trim());
         Ok(())
     }
 
@@ -141,18 +151,20 @@ impl<'a> Parser<'a> {
                 self.expect(",")?;
                 Kind::Map(key.into(), self.data_type(depth)?.into())
             }
-            _ => {
-                let mut fields = Vec::new();
-                while fields.is_empty() || self.eat(",") {
-                    let name = self.quoted('`')?.unwrap_or_else(|| self.token().into());
-                    let field = Field::new(0, name, self.data_type(depth)?);
-                    self.eat("COMMENT");
-                    fields.push(Field { description: self.quoted('\'')?, ..field });
-                }
-                Kind::Row(fields)
-            }
+            _ => Kind::Row(self.fields(depth)?),
         };
         self.expect(close).map(|()| kind)
+    }
+
+    fn fields(&mut self, depth: usize) -> Result<Vec<Field>> {
+        let mut fields = Vec::new();
+        while fields.is_empty() || self.eat(",") {
+            let name = self.quoted('`')?.unwrap_or_else(|| self.token().into());
+            let field = Field::new(0, name, self.data_type(depth)?);
+            self.eat("COMMENT");
+            fields.push(Field { description: self.quoted('\'')?, ..field });
+        }
+        Ok(fields)
     }
 }
 

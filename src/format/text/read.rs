@@ -112,7 +112,7 @@ impl Reader {
         let first = piece.records[index].clone();
         let names = dialect.fields(piece.record(&first)).map_err(|error| piece.fault(first.start, error))?;
         let detected = || columns.is_none_or(|columns| csv::is_header(&names, columns, from_sink));
-        if options.csv_header.unwrap_or_else(detected) {
+        if options.csv_header.unwrap_or_else(|| options.refuses_missing || detected()) {
             csv::check_header(&names, columns, options).map_err(|error| piece.fault(first.start, error))?;
             piece.records.drain(..=index);
             // A spreadsheet saves an empty row as delimiters. A file that Forebay writes has a header only if the

@@ -64,7 +64,7 @@ impl FileWriter for Writer {
         let (encoding, is_new) = (&self.encoding, self.size == 0);
         let encode =
             |start| encoding.encode(&batch.slice(start, SLICE_ROWS.min(batch.rows - start)), is_new && start == 0);
-        for text in in_parallel((0..batch.rows).step_by(SLICE_ROWS), encode)? {
+        for text in in_parallel((0..batch.rows.max(1)).step_by(SLICE_ROWS), encode)? {
             self.sink.write_all(&text)?;
             self.size += text.len();
         }
