@@ -11,7 +11,7 @@ LIBDIR := target/$(PROFILE)
 .DEFAULT_GOAL := library
 .PHONY: library demo test lint bench generate
 
-include tests/deps.mk benches/bench.mk bindings/cpp/cpp.mk bindings/java/java.mk
+include tests/deps.mk benches/bench.mk bindings/cpp/cpp.mk bindings/java/java.mk packaging/install.mk
 
 # Programs look for the library under its soname.
 library:
@@ -40,6 +40,7 @@ lint: test-deps bench-deps
 bench: library bench-deps
 	$(VENV)/python -m benches $(ARGS)
 
-# Writes include/forebay.h and the tables of docs/options.md from the source.
-generate:
+# Writes include/forebay.h and the tables of docs/options.md from the source, and records the ABI's additions.
+generate: | target/venv/.installed
 	FOREBAY_GENERATE=1 $(CARGO) test --locked --test rust generated
+	PYTHONPATH=tests/python $(VENV)/python -m support.abi
