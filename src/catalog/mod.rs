@@ -16,7 +16,7 @@ use crate::error::{Error, Result};
 use crate::meta::{Context, MAIN_BRANCH, Paths, Schema, check_name};
 use crate::options::Options;
 use crate::runtime::Runtime;
-use crate::storage::{self, Store};
+use crate::storage::{self, Ask, Pipeline, Store};
 use crate::table::{Kind, Table};
 use crate::types::fields_from_arrow;
 
@@ -256,7 +256,11 @@ impl Catalog {
             None => (name, Kind::Stored),
         };
         let (paths, missing) = branch_paths(dir, prefix, name, options.get("branch").map(|branch| branch.trim()))?;
-        let schema = Schema::latest(&*self.store, &paths)?.ok_or(missing)?;
+        // Most tables still have their first schema.
+        let pipeline = Pipeline::new(&self.runtime, &self.store);
+        let _first = pipeline.expect(storage::is_remote(&paths.root).then(|| Ask::Contents(paths.item("schema", 0))));
+        let id = paths.list_ids(&*self.store, "schema")?.pop().ok_or(missing)?;
+        let schema = Schema::read(&pipeline, &paths, id)?;
         schema.check_overrides(options)?;
         Table::new(self.context(paths, Arc::new(schema), storage::without_connection_options(options))?, kind)
     }

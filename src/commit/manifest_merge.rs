@@ -4,7 +4,7 @@
 use foldhash::HashSet;
 
 use crate::error::Result;
-use crate::meta::{Context, Manifest, ManifestWriter};
+use crate::meta::{Context, Manifest, ManifestWriter, manifest};
 
 /// Merges the end of `manifests` if it is due, and gives the manifests that it wrote.
 pub fn merge(table: &Context, manifests: &mut Vec<Manifest>) -> Result<Vec<Manifest>> {
@@ -39,30 +39,26 @@ fn start_of_merge(table: &Context, manifests: &[Manifest]) -> Option<usize> {
 /// Drops each addition together with its deletion. Only the deletions are held in memory.
 fn rewrite(table: &Context, manifests: &[Manifest]) -> Result<Vec<Manifest>> {
     let mut deleted = foldhash::HashMap::default();
-    for manifest in manifests.iter().filter(|manifest| manifest.deleted > 0) {
-        manifest.visit(table, &mut |entry| {
-            if !entry.is_add() {
-                *deleted.entry(entry.key()).or_insert(0) += 1;
-            }
-            Ok(())
-        })?;
-    }
+    manifest::visit_all(table, manifests.iter().filter(|manifest| manifest.deleted > 0), &mut |entry| {
+        if !entry.is_add() {
+            *deleted.entry(entry.key()).or_insert(0) += 1;
+        }
+        Ok(())
+    })?;
     let (mut writer, mut cancelled) = (ManifestWriter::new(table), HashSet::default());
-    for manifest in manifests {
-        manifest.visit(table, &mut |entry| {
-            let key = entry.key();
-            match deleted.get_mut(&key) {
-                Some(1..) if entry.is_add() => drop(cancelled.insert(key)),
-                Some(left) if !entry.is_add() => {
-                    *left -= 1;
-                    if !cancelled.remove(&key) {
-                        writer.push(entry)?;
-                    }
+    manifest::visit_all(table, manifests, &mut |entry| {
+        let key = entry.key();
+        match deleted.get_mut(&key) {
+            Some(1..) if entry.is_add() => drop(cancelled.insert(key)),
+            Some(left) if !entry.is_add() => {
+                *left -= 1;
+                if !cancelled.remove(&key) {
+                    writer.push(entry)?;
                 }
-                _ => writer.push(entry)?,
             }
-            Ok(())
-        })?;
-    }
+            _ => writer.push(entry)?,
+        }
+        Ok(())
+    })?;
     writer.finish()
 }

@@ -28,6 +28,7 @@ use crate::meta::{
 };
 use crate::options::{self, Access, Options};
 use crate::runtime::{Counter, millis};
+use crate::storage::{Ask, Expected};
 
 #[derive(Clone, Debug, Default)]
 pub struct CommitOptions {
@@ -93,6 +94,7 @@ impl Committer {
         ensure!(!user.is_empty(), Invalid, "the commit user is empty");
         options::refuse_missing_features(&table.options.all, Access::Write)?;
         table.store.check_exclusive(&table.paths.dir("snapshot"))?;
+        let table = if table.is_remote() { Arc::new(table.pipelined().into_owned()) } else { table };
         Ok(Committer { view: View::new(table.clone()), table, user: user.into(), history: UserHistory::default() })
     }
 
@@ -119,6 +121,7 @@ impl Committer {
             );
         }
         self.table.store.check_exclusive(&self.table.paths.dir("snapshot"))?;
+        let _checks = self.expect_checks(messages.iter());
         self.table.check_exists()?;
         let mut markers = HashSet::default();
         let mut messages = Vec::from_iter(
@@ -239,6 +242,17 @@ impl Committer {
         }
     }
 
+    /// Starts at once the requests that a draft would make one by one.
+    fn expect_checks<'a>(&self, messages: impl Iterator<Item = &'a Message>) -> [Expected; 2] {
+        let table = &self.table;
+        let checks = table.expect(|| {
+            let files = messages.flat_map(|message| &message.changes).flat_map(|change| change.written(table));
+            let [own, next] = [0, 1].map(|later| table.paths.item("schema", table.schema.id + later));
+            [Ask::Contents(own), Ask::Existence(next)].into_iter().chain(files.flatten().map(Ask::Existence))
+        });
+        [self.view.expect_advance(), checks]
+    }
+
     /// Publishes what `draft` makes of the latest snapshot and the user's last checkpoint, until it lands.
     fn retry(
         &mut self,
@@ -249,6 +263,7 @@ impl Committer {
         let mut pause = Duration::from_micros(500);
         loop {
             table.cancel.check()?;
+            let _checks = self.expect_checks(request.messages.iter().copied());
             self.view.advance(&request.partitions, &mut |_| {})?;
             let last = self.history.last_checkpoint(&table, &self.user, self.view.snapshot())?;
             let author = publish::Author {
@@ -259,6 +274,9 @@ impl Committer {
             let attempt = draft(self, last).and_then(|change| {
                 change.map(|change| publish::publish(&table, self.view.snapshot(), &author, &change)).transpose()
             });
+            if !matches!(attempt, Ok(None)) {
+                table.forget();
+            }
             match attempt {
                 Ok(None) => return Ok(None),
                 Ok(Some(Some(snapshot))) => return Ok(Some(snapshot)),

@@ -60,6 +60,7 @@ pub fn publish(
     let mut staged = Staged { table, names: Vec::new() };
     let snapshot = stage(&mut staged, parent, author, change)?;
     let bytes = snapshot.to_json()?;
+    table.settle()?;
     let names = std::mem::take(&mut staged.names);
     let unknown = |error: crate::Error| {
         error.within(format_args!("snapshot {} may or may not have been made; repeat the commit", snapshot.id))
@@ -70,8 +71,6 @@ pub fn publish(
         staged.names = names;
         return Ok(None);
     }
-    // Readers find the snapshot without the hint.
-    table.tolerate("writing the LATEST hint", snapshot::write_hint(table, snapshot::LATEST, snapshot.id));
     table.runtime.counters.add(Counter::Commits, 1);
     log!(
         table.runtime,
@@ -92,6 +91,12 @@ fn create(table: &Context, parent: Option<&Snapshot>, new: &Snapshot, bytes: &[u
     if !table.store.put_if_absent(&path, bytes)? && !snapshot::is_stored(table, new)? {
         return Ok(false);
     }
+    let _previous = table.expect(|| [snapshot::ask(table, new.id - 1)]);
+    // Readers find the snapshot without the hint. On a distant store it goes out while the snapshot is being checked.
+    let hint = |id| table.tolerate("writing the LATEST hint", snapshot::write_hint(table, snapshot::LATEST, id));
+    if table.is_remote() {
+        hint(new.id);
+    }
     let landed = match snapshot::get(table, new.id - 1)? {
         // A rollback may have removed the parent, and another commit taken its id.
         Some(previous) => parent.is_some_and(|parent| parent.is_same(&previous)),
@@ -108,6 +113,11 @@ fn create(table: &Context, parent: Option<&Snapshot>, new: &Snapshot, bytes: &[u
     };
     if !landed {
         table.store.delete(&path)?;
+    }
+    match (landed, table.is_remote()) {
+        (true, false) => hint(new.id),
+        (false, true) => snapshot::ids(table)?.pop().into_iter().for_each(hint),
+        _ => {}
     }
     Ok(landed)
 }

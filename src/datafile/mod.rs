@@ -1,5 +1,6 @@
 //! One data or changelog file in or out: its system columns, its statistics, and the schema it was written with.
 
+mod ahead;
 mod decoded;
 mod external;
 mod index;
@@ -8,6 +9,7 @@ mod runs;
 mod stats;
 mod write;
 
+pub use ahead::{Upcoming, in_turn};
 pub use decoded::Decoded;
 pub use external::delete_external_files;
 pub use read::{Column, FileScan, batch_rows};

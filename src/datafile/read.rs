@@ -14,6 +14,7 @@ use crate::error::{Result, contain};
 use crate::expr::Expr;
 use crate::format::{self, FileReader, Known};
 use crate::meta::{Context, DataFile, Schema};
+use crate::storage;
 use crate::types::row_kind::{DELETE, is_retraction};
 use crate::types::{Batch, Batches, Kind, deferred, evolve, keeps_order};
 
@@ -43,6 +44,7 @@ pub fn batch_rows(file: &DataFile, bytes: usize) -> usize {
     (bytes / (4 * file.size / file.rows.max(1)).max(16) as usize).clamp(1, 32 << 10)
 }
 
+#[derive(Clone)]
 pub struct FileScan {
     pub table: Arc<Context>,
     pub path: String,
@@ -54,6 +56,8 @@ pub struct FileScan {
     pub deleted: Option<Deleted>,
     pub drop_retractions: bool,
     pub batch_rows: usize,
+    /// How far ahead of its reader a distant file is fetched.
+    pub ahead_bytes: u64,
 }
 
 impl FileScan {
@@ -67,19 +71,47 @@ impl FileScan {
         Box::new(std::iter::from_fn(move || next().map_err(|error| error.in_file(&path)).transpose()))
     }
 
-    fn open(mut self) -> Result<Batches> {
-        if !may_match(&self.table, &self.file, &self.filter)? {
-            return Ok(Box::new(std::iter::empty()));
+    pub fn is_remote(&self) -> bool {
+        storage::is_remote(&self.path)
+    }
+
+    /// Starts to fetch what the first batch of a distant file needs: what the filter tests, and the wanted columns too
+    /// if rows are `likely` to pass. The scan itself will meet any failure again.
+    pub fn fetch_ahead(mut self, likely: bool) {
+        if !self.is_remote() || self.cached().is_some() {
+            return;
         }
+        let (table, schema, deleted) = (self.table.clone(), self.file.schema_id, self.deleted.take());
+        let runtime = table.runtime.clone();
+        if schema != table.schema.id || deleted.is_some() {
+            runtime
+                .network
+                .spawn(move || table.schema_by_id(schema).and(deleted.map(|it| it.read(&table)).transpose()));
+        }
+        runtime.network.spawn(move || self.open_file()?.map(|open| open.expect_from(0, likely)).transpose());
+    }
+
+    fn open(self) -> Result<Batches> {
         if let Some(batches) = self.cached() {
             return Ok(Box::new(batches.into_iter().map(Ok)));
         }
+        let Some(open) = self.open_file()?.map(Arc::new) else { return Ok(Box::new(std::iter::empty())) };
+        Ok(Box::new((0..open.groups.len()).flat_map(move |group| {
+            let open = open.clone();
+            deferred(move || open.read_group(group))
+        })))
+    }
+
+    /// `None` if no row can pass.
+    fn open_file(mut self) -> Result<Option<OpenFile>> {
+        if !may_match(&self.table, &self.file, &self.filter)? {
+            return Ok(None);
+        }
         let indexed = index::candidates(&self.table, &self.file, Some(&self.path), &self.filter)?;
         if indexed.as_ref().is_some_and(|rows| !rows.has_true()) {
-            return Ok(Box::new(std::iter::empty()));
+            return Ok(None);
         }
         self.only = both(self.only, indexed);
-        let schema = self.table.schema_by_id(self.file.schema_id)?;
         let known = Known {
             size: self.file.size as u64,
             rows: self.file.rows as usize,
@@ -99,12 +131,9 @@ impl FileScan {
                 .for_each(|row| live.set_bit(row as usize, false));
             self.only = both(self.only, Some(live.finish()));
         }
-        let open = Arc::new(OpenFile { schema, reader, scan: self });
         let ranges = groups.into_iter().scan(0, |start, rows| Some(std::mem::replace(start, *start + rows)..*start));
-        Ok(Box::new(ranges.enumerate().flat_map(move |(group, rows)| {
-            let open = open.clone();
-            deferred(move || open.read_group(group, rows))
-        })))
+        let schema = self.table.schema_by_id(self.file.schema_id)?;
+        Ok(Some(OpenFile { schema, reader, groups: ranges.collect(), scan: self }))
     }
 
     fn cached(&self) -> Option<Vec<Batch>> {
@@ -132,6 +161,8 @@ struct OpenFile {
     /// The schema that the file was written with.
     schema: Arc<Schema>,
     reader: Arc<dyn FileReader>,
+    /// The rows of each group.
+    groups: Vec<std::ops::Range<usize>>,
 }
 
 /// Where a wanted column comes from.
@@ -141,6 +172,12 @@ enum Supply {
     /// It was added after the file was written.
     Nulls(Kind),
     Position,
+}
+
+/// The file's columns that these come from, in order.
+fn stored(supplies: &[Supply]) -> Vec<usize> {
+    let index = |supply: &Supply| if let Supply::Stored(index, ..) = supply { Some(*index) } else { None };
+    Vec::from_iter(std::collections::BTreeSet::from_iter(supplies.iter().filter_map(index)))
 }
 
 impl OpenFile {
@@ -167,18 +204,43 @@ impl OpenFile {
         })
     }
 
-    fn read_group(&self, group: usize, rows: std::ops::Range<usize>) -> Result<Batches> {
-        let scan = &self.scan;
+    /// The rows of a group that may pass, by what is known without decoding any.
+    fn candidates(&self, group: usize) -> Result<Option<BooleanBuffer>> {
+        let (scan, rows) = (&self.scan, &self.groups[group]);
         let with_statistics = |field: usize| match self.supply(Column::Field(field)) {
             Ok(Supply::Stored(index, then, now)) if keeps_order(&then, &now) => Some(index),
             _ => None,
         };
         let only = scan.only.as_ref().map(|only| only.slice(rows.start, rows.len()));
-        let mut selection = both(only, self.reader.candidates(group, &scan.filter, &with_statistics)?);
+        Ok(both(only, self.reader.candidates(group, &scan.filter, &with_statistics)?))
+    }
+
+    /// Starts to fetch the first group from this one on that may have rows.
+    fn expect_from(&self, first: usize, likely: bool) -> Result<()> {
+        let scan = &self.scan;
+        let tested =
+            scan.filter.columns().into_iter().map(Column::Field).chain(scan.drop_retractions.then_some(Column::Kind));
+        let wanted = scan.columns.iter().copied().filter(|_| likely || scan.filter.is_true());
+        let stored = stored(&tested.chain(wanted).map(|column| self.supply(column)).collect::<Result<Vec<_>>>()?);
+        for group in first..self.groups.len() {
+            let rows = self.candidates(group)?;
+            if rows.as_ref().is_none_or(BooleanBuffer::has_true) {
+                self.reader.expect(group, &stored, rows.as_ref(), scan.ahead_bytes);
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn read_group(&self, group: usize) -> Result<Batches> {
+        let (scan, rows, mut selection) = (&self.scan, self.groups[group].clone(), self.candidates(group)?);
+        let looks_ahead = scan.is_remote() && selection.as_ref().is_none_or(BooleanBuffer::has_true);
         if !scan.filter.is_true() || scan.drop_retractions {
             selection = Some(self.select(group, rows.clone(), selection)?);
         }
-        self.decode(group, rows, &scan.columns, selection)
+        let likely = looks_ahead && selection.as_ref().is_none_or(BooleanBuffer::has_true);
+        let batches = self.decode(group, rows, &scan.columns, selection)?;
+        if looks_ahead { self.expect_from(group + 1, likely).map(|()| batches) } else { Ok(batches) }
     }
 
     /// Narrows a selection to the rows that pass.
@@ -227,13 +289,10 @@ impl OpenFile {
         let count = selection.as_ref().map_or(rows.len(), BooleanBuffer::count_set_bits);
         let selection = selection.filter(|_| count < rows.len());
         let supplies = columns.iter().map(|column| self.supply(*column)).collect::<Result<Vec<_>>>()?;
-        let mut stored = Vec::from_iter(
-            supplies
-                .iter()
-                .filter_map(|supply| if let Supply::Stored(index, ..) = supply { Some(*index) } else { None }),
-        );
-        stored.sort_unstable();
-        stored.dedup();
+        let stored = stored(&supplies);
+        if count > 0 && self.scan.is_remote() {
+            self.reader.expect(group, &stored, selection.as_ref(), self.scan.ahead_bytes);
+        }
         let step = self.scan.batch_rows;
         let mut decoded: Batches = match count {
             _ if count > 0 && !stored.is_empty() => self.reader.read(group, &stored, selection.as_ref(), step)?,

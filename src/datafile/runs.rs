@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use roaring::RoaringTreemap;
 
-use super::{Column, FileScan, batch_rows};
+use super::{Column, FileScan, batch_rows, in_turn};
 use crate::error::Result;
 use crate::expr::Expr;
 use crate::merge::{Merger, Origin, Run, Section, Windows};
 use crate::meta::deletions::VectorLocation;
 use crate::meta::{BucketId, Context, DataFile};
+use crate::types::Batches;
 
 const BATCH_BYTES: usize = 4 << 20;
 const WINDOW_BYTES: usize = 16 << 20;
@@ -75,6 +76,7 @@ impl Bucket {
             deleted: self.deleted.get(&file.name).cloned(),
             drop_retractions: false,
             batch_rows: batch_rows(file, self.share(BATCH_BYTES)),
+            ahead_bytes: self.table.runtime.network.stream_bytes(),
         })
     }
 
@@ -92,14 +94,26 @@ impl Bucket {
         let run_bytes =
             self.share(WINDOW_BYTES) / section.runs.len() * self.table.schema.fields.len() / merger.fields.len();
         let rows = section.files.iter().map(|file| batch_rows(file, run_bytes)).min().unwrap_or(1);
-        let file = |index: &usize| {
-            let file = &section.files[*index];
-            let origin = Origin { level: file.level, file: *index };
-            let batches = FileScan { batch_rows: rows, ..self.scan(file, columns.clone(), key_filter)? }.batches();
-            Ok(batches.map(move |batch| batch.map(|batch| (batch, origin))))
+        let ahead_bytes = self.table.runtime.network.stream_bytes() / section.runs.len() as u64;
+        let scan = |index: &usize| {
+            Ok(FileScan {
+                batch_rows: rows,
+                ahead_bytes,
+                ..self.scan(&section.files[*index], columns.clone(), key_filter)?
+            })
         };
         let run = |files: &Vec<usize>| {
-            Ok(Box::new(files.iter().map(file).collect::<Result<Vec<_>>>()?.into_iter().flatten()) as Run)
+            let scans = files.iter().map(scan).collect::<Result<Vec<_>>>()?;
+            scans
+                .first()
+                .filter(|first| first.is_remote())
+                .cloned()
+                .into_iter()
+                .for_each(|first| first.fetch_ahead(true));
+            let origins =
+                Vec::from_iter(files.iter().map(|file| Origin { level: section.files[*file].level, file: *file }));
+            let with_origin = |(batches, origin): (Batches, Origin)| batches.map(move |batch| Ok((batch?, origin)));
+            Ok(Box::new(in_turn(scans).into_iter().zip(origins).flat_map(with_origin)) as Run)
         };
         Ok(Windows::new(section.runs.iter().map(run).collect::<Result<_>>()?, merger, rows))
     }

@@ -46,6 +46,9 @@ pub trait FileReader: Send + Sync {
         stored: &dyn Fn(usize) -> Option<usize>,
     ) -> Result<Option<BooleanBuffer>>;
 
+    /// A hint that [`FileReader::read`] will soon be called so. A distant store fetches up to `room` bytes ahead.
+    fn expect(&self, _group: usize, _columns: &[usize], _selection: Option<&BooleanBuffer>, _room: u64) {}
+
     /// Decodes the selected rows of a group. `columns` is sorted and not empty.
     fn read(
         &self,

@@ -84,6 +84,7 @@ fn decode(table: &Arc<Context>, path: &str, leaf: &Leaf) -> Result<()> {
             let fields = (0..table.schema.fields.len()).map(Column::Field);
             let keyed = [Column::Sequence, Column::Kind].into_iter().filter(|_| table.shape.keyed());
             let scan = FileScan {
+                ahead_bytes: table.runtime.network.stream_bytes(),
                 table: table.clone(),
                 path: path.into(),
                 file: file.clone(),

@@ -53,8 +53,7 @@ fn first_kept(table: &Context, keep: Retention, earliest: i64, latest: i64, heed
 }
 
 fn expire_snapshots(table: &Context, earliest: i64, end: i64) -> Result<u64> {
-    let snapshots =
-        (earliest..=end).filter_map(|id| snapshot::get(table, id).transpose()).collect::<Result<Vec<_>>>()?;
+    let snapshots = snapshot::get_all(table, &Vec::from_iter(earliest..=end))?;
     // Another job may have expired them all meanwhile.
     let Some((kept, expired @ [first, ..])) = snapshots.split_last().filter(|(kept, _)| kept.id == end) else {
         return Ok(0);

@@ -207,7 +207,7 @@ impl Garbage {
                 dirs.extend(parents.skip(1).take(1 + table.schema.partition_keys.len()).map(String::from));
             }
         }
-        self.into_paths().iter().try_for_each(|path| table.store.delete(path))?;
+        table.delete_all(&self.into_paths())?;
         dirs.iter().rev().try_for_each(|dir| table.store.delete_empty_dir(dir))
     }
 }

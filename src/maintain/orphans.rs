@@ -35,7 +35,7 @@ pub fn remove_orphans(table: &Context, age: Duration, dry_run: bool, external: b
     garbage.spare_all(table)?;
     let orphans = garbage.into_paths();
     if !dry_run {
-        orphans.iter().try_for_each(|path| table.store.delete(path))?;
+        table.delete_all(&orphans)?;
         dirs.iter().try_for_each(|dir| table.store.delete_empty_dir(dir))?;
     }
     Ok(orphans)

@@ -9,7 +9,7 @@ use super::{BucketId, DataFile, Partition, Paths, Schema, Shape};
 use crate::error::Result;
 use crate::options::{Access, Options, TableOptions, refuse_missing_features};
 use crate::runtime::{Cancel, Counter, Runtime};
-use crate::storage::Store;
+use crate::storage::{Pipeline, Store};
 
 /// A catalog's service that must hear of a table's partitions.
 pub trait Metastore: Send + Sync {
@@ -28,8 +28,10 @@ pub struct Context {
     pub shape: Shape,
     pub cancel: Cancel,
     pub metastore: Option<Arc<dyn Metastore>>,
+    /// The store as what it is, if it is one.
+    pub(super) pipeline: Option<Pipeline>,
     overrides: Options,
-    schemas: Arc<Mutex<HashMap<i64, Arc<Schema>>>>,
+    pub(super) schemas: Arc<Mutex<HashMap<i64, Arc<Schema>>>>,
 }
 
 impl Context {
@@ -53,6 +55,7 @@ impl Context {
             shape,
             cancel: Cancel::default(),
             metastore: None,
+            pipeline: None,
             overrides,
             schemas: Arc::default(),
         })
@@ -65,6 +68,7 @@ impl Context {
         Ok(Context {
             cancel: self.cancel.clone(),
             metastore: self.metastore.clone(),
+            pipeline: self.pipeline.clone(),
             schemas: self.schemas.clone(),
             ..derived
         })

@@ -173,6 +173,20 @@ impl Manifest {
     }
 }
 
+/// Visits the entries of some manifests in order. Those on a distant store are fetched many at a time.
+pub fn visit_all<'a>(
+    table: &Context,
+    manifests: impl IntoIterator<Item = &'a Manifest>,
+    visit: &mut dyn FnMut(&Entry) -> Result<()>,
+) -> Result<()> {
+    let (table, manifests) = (&*table.pipelined(), Vec::from_iter(manifests));
+    let largest = manifests.iter().map(|manifest| manifest.size as usize).fold(1, usize::max);
+    manifests.chunks((table.runtime.network.block_bytes / 2 / largest).max(1)).try_for_each(|some| {
+        let _fetched = table.expect(|| some.iter().filter_map(|manifest| table.ask_records::<Entry>(&manifest.name)));
+        some.iter().try_for_each(|manifest| manifest.visit(table, visit))
+    })
+}
+
 /// Visits the entries of a manifest that no list need name.
 pub fn visit_named(table: &Context, name: &str, visit: &mut dyn FnMut(Entry) -> Result<()>) -> Result<()> {
     read_records(table, &table.paths.manifest(name), None, visit)
@@ -197,27 +211,27 @@ pub fn live_entries(
     keep: &mut dyn FnMut(&Entry) -> Result<bool>,
 ) -> Result<Vec<Entry>> {
     let mut live = LinkedHashMap::new();
-    for manifest in snapshot.manifests(table)?.iter().filter(|manifest| manifest.may_match(table, filter)) {
-        manifest.visit(table, &mut |entry| {
+    visit_all(
+        table,
+        snapshot.manifests(table)?.iter().filter(|manifest| manifest.may_match(table, filter)),
+        &mut |entry| {
             if !entry.is_add() {
                 live.remove(&entry.key());
             } else if keep(entry)? {
                 live.insert(entry.key(), ());
             }
             Ok(())
-        })?;
-    }
+        },
+    )?;
     Ok(live.into_iter().map(|(EntryKey(entry), ())| entry).collect())
 }
 
 /// All entries of some manifests, in order.
 pub fn all_entries(table: &Context, manifests: &[Manifest]) -> Result<Vec<Entry>> {
     let mut entries = Vec::new();
-    for manifest in manifests {
-        manifest.visit(table, &mut |entry| {
-            entries.push(entry.clone());
-            Ok(())
-        })?;
-    }
+    visit_all(table, manifests, &mut |entry| {
+        entries.push(entry.clone());
+        Ok(())
+    })?;
     Ok(entries)
 }

@@ -14,6 +14,7 @@ pub mod index;
 pub mod manifest;
 mod manifest_writer;
 mod message;
+mod overlap;
 mod partition;
 mod paths;
 mod placement;

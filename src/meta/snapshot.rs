@@ -5,12 +5,15 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Context, Manifest, manifest};
+use super::{Context, IndexFile, Manifest, manifest};
 use crate::error::{Result, if_found};
+use crate::storage::{Ask, Expected};
 
 pub const VERSION: i32 = 3;
 pub const LATEST: &str = "LATEST";
 pub const EARLIEST: &str = "EARLIEST";
+/// How many snapshots are fetched side by side.
+const MOST_AT_ONCE: usize = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "UPPERCASE")]
@@ -115,7 +118,19 @@ impl Snapshot {
 
     /// The manifests whose entries add up to this snapshot's data files.
     pub fn manifests(&self, table: &Context) -> Result<Vec<Manifest>> {
+        let table = &*table.pipelined();
+        let _lists = table.expect(|| self.ask_lists(table));
         Ok([&self.base(table)?[..], &self.delta(table)?[..]].concat())
+    }
+
+    fn ask_lists(&self, table: &Context) -> impl Iterator<Item = Ask> {
+        [&self.base_manifest_list, &self.delta_manifest_list]
+            .into_iter()
+            .filter_map(|name| table.ask_records::<Manifest>(name))
+    }
+
+    pub fn ask_indexes(&self, table: &Context) -> Option<Ask> {
+        table.ask_records::<IndexFile>(self.index_manifest.as_ref()?)
     }
 }
 
@@ -164,13 +179,34 @@ pub fn is_stored(table: &Context, snapshot: &Snapshot) -> Result<bool> {
 
 /// The snapshots that have not expired, oldest first.
 pub fn all(table: &Context) -> Result<Vec<Snapshot>> {
-    ids(table)?.into_iter().filter_map(|id| get(table, id).transpose()).collect()
+    get_all(table, &ids(table)?)
+}
+
+/// Those of the snapshots that have not expired.
+pub fn get_all(table: &Context, ids: &[i64]) -> Result<Vec<Snapshot>> {
+    let (table, mut found) = (&*table.pipelined(), Vec::new());
+    for ids in ids.chunks(MOST_AT_ONCE) {
+        let _fetched = table.expect(|| ids.iter().map(|id| ask(table, *id)));
+        ids.iter().try_for_each(|id| get(table, *id).map(|snapshot| found.extend(snapshot)))?;
+    }
+    Ok(found)
+}
+
+/// What finding the latest snapshot, and the way back to `known`, asks if one checkpoint has come since.
+pub fn ask_after(table: &Context, known: i64) -> impl Iterator<Item = Ask> {
+    (known.max(1)..=known + 3).map(|id| ask(table, id)).chain([Ask::Contents(hint_path(table, LATEST))])
+}
+
+pub fn ask(table: &Context, id: i64) -> Ask {
+    Ask::Contents(table.paths.item("snapshot", id))
 }
 
 pub fn latest(table: &Context) -> Result<Option<Snapshot>> {
+    let table = &*table.pipelined();
     let mut id = read_hint(table, LATEST)?.filter(|id| (1..i64::MAX / 2).contains(id));
     loop {
         if let Some(mut id) = id {
+            let _both = table.expect(|| [id, id + 1].map(|id| ask(table, id)));
             while exists(table, id + 1)? {
                 id += 1;
             }
@@ -197,10 +233,16 @@ pub fn earliest_id(table: &Context) -> Result<Option<i64>> {
 
 /// `newest` and the snapshots before it, back to the first that has not expired.
 pub fn backwards(table: &Context, newest: Option<Snapshot>) -> impl Iterator<Item = Result<Snapshot>> {
-    let mut next = newest.as_ref().map_or(0, |newest| newest.id - 1);
+    let (table, first) = (table.pipelined(), newest.as_ref().map_or(0, |newest| newest.id));
+    let (mut ids, mut fetched) = ((1..first).rev(), (first, Expected::default()));
     let older = std::iter::from_fn(move || {
-        next -= 1;
-        (next >= 0).then(|| table.cancel.check().and_then(|()| get(table, next + 1)).transpose())?
+        let id = ids.next()?;
+        // Most searches end soon, so a distant store is asked for more at a time the longer this one goes on.
+        if id < fetched.0 {
+            let oldest = (id - (4 * (first - id - 2)).clamp(0, MOST_AT_ONCE as i64)).max(1);
+            fetched = (oldest, table.expect(|| (oldest..=id).rev().map(|id| ask(&table, id))));
+        }
+        table.cancel.check().and_then(|()| get(&table, id)).transpose()
     });
     newest.map(Ok).into_iter().chain(older)
 }

@@ -8,6 +8,7 @@ use foldhash::{HashMap, HashSet};
 use super::{BucketId, BucketState, Context, Entry, Partition, Snapshot, index, manifest, snapshot};
 use crate::error::{Code, Result, if_found};
 use crate::expr::{Expr, Test};
+use crate::storage::Expected;
 use crate::types::Datum;
 
 pub struct View {
@@ -46,16 +47,23 @@ impl View {
         self.partitions.retain(|partition, _| keep(partition));
     }
 
+    /// Starts the requests that [`View::advance`] begins with.
+    pub fn expect_advance(&self) -> Expected {
+        self.table.expect(|| snapshot::ask_after(&self.table, self.snapshot_id()))
+    }
+
     /// Moves to the latest snapshot, with `wanted` loaded beside the partitions that already are. `seen` is shown
     /// the entries passed on the way, as far as their snapshots have not expired.
     pub fn advance(&mut self, wanted: &HashSet<Partition>, seen: &mut dyn FnMut(&Entry)) -> Result<()> {
         let wanted: HashSet<Partition> = wanted.iter().chain(self.partitions.keys()).cloned().collect();
+        let _snapshots = self.expect_advance();
         loop {
             let latest = snapshot::latest(&self.table)?;
             let id = latest.as_ref().map_or(0, |latest| latest.id);
             let moved = self.move_to(latest, seen).and_then(|()| self.load(&wanted));
             if moved.is_err() {
                 self.partitions.clear();
+                self.table.forget();
             }
             // Expiry may have taken the snapshot from under us.
             match moved {
@@ -121,6 +129,7 @@ impl View {
             return Ok(());
         }
         self.partitions.extend(missing.iter().map(|partition| (partition.clone(), BTreeMap::new())));
+        let _indexes = self.table.expect(|| self.snapshot.as_ref().and_then(|it| it.ask_indexes(&self.table)));
         if let Some(snapshot) = &self.snapshot {
             let filter = covering(&self.table, &missing)?;
             let entries = manifest::live_entries(&self.table, snapshot, &filter, &mut |entry| {

@@ -11,6 +11,9 @@ use crate::options::ChangelogProducer;
 use crate::runtime::millis;
 use crate::types::row_kind::{DELETE, INSERT};
 
+/// An idle follower of a distant table checks for a rollback or an expiry only after this many polls.
+const QUICK_POLLS: u32 = 15;
+
 #[derive(Clone)]
 pub struct Follower {
     table: Arc<Context>,
@@ -20,6 +23,8 @@ pub struct Follower {
     last: Option<Snapshot>,
     /// Whether it goes on from where another stopped, so that the snapshot before the next has existed.
     resumed: bool,
+    /// How many polls of a distant store may yet look only for the next snapshot.
+    quick_polls: u32,
 }
 
 pub enum Progress {
@@ -39,7 +44,7 @@ impl Follower {
         let position = position.or(stored.transpose()?.flatten());
         let next = position.map_or_else(|| follower_start(&table), |id| Ok(Start::Changes(id)))?;
         let last = if let Start::Changes(id) = next { changelogs::or_snapshot(&table, id - 1)? } else { None };
-        Ok(Follower { table, filter, next, last, resumed: position.is_some() })
+        Ok(Follower { table, filter, next, last, resumed: position.is_some(), quick_polls: 0 })
     }
 
     /// The next snapshot whose changes will be planned. `None` until the initial state has been.
@@ -56,7 +61,7 @@ impl Follower {
             let (snapshot, splits) = match &self.next {
                 Start::State(snapshot, since) => (Snapshot::clone(snapshot), self.initial_state(snapshot, *since)?),
                 _ if self.last.as_ref().is_some_and(ends) => return Ok(Progress::End),
-                Start::Changes(id) => match self.find(*id)? {
+                &Start::Changes(id) => match self.find(id)? {
                     None => return Ok(Progress::Waiting),
                     Some(snapshot) if ends(&snapshot) => return Ok(Progress::End),
                     Some(snapshot) if self.is_too_young(&snapshot) => return Ok(Progress::Waiting),
@@ -72,8 +77,20 @@ impl Follower {
     }
 
     /// The snapshot, or `None` if it is yet to come. It is an error if it never will, or follows another history.
-    fn find(&self, id: i64) -> Result<Option<Snapshot>> {
-        let table = &self.table;
+    fn find(&mut self, id: i64) -> Result<Option<Snapshot>> {
+        let table = &*self.table.pipelined();
+        let _next = table.expect(|| (self.quick_polls > 0).then(|| snapshot::ask(table, id)));
+        if self.quick_polls > 0 && !snapshot::exists(table, id)? {
+            self.quick_polls -= 1;
+            return Ok(None);
+        }
+        let _previous = table.expect(|| [snapshot::ask(table, id - 1)]);
+        let found = self.check_and_find(table, id)?;
+        self.quick_polls = if found.is_none() && table.is_remote() { QUICK_POLLS } else { 0 };
+        Ok(found)
+    }
+
+    fn check_and_find(&self, table: &Context, id: i64) -> Result<Option<Snapshot>> {
         let (found, previous) = (changelogs::or_snapshot(table, id)?, changelogs::or_snapshot(table, id - 1)?);
         let rolled_back = || {
             err!(Conflict, "the table was rolled back to before snapshot {}, which this follower has passed", id - 1)

@@ -152,12 +152,14 @@ impl Planner<'_> {
     /// The additions, or the deletions, of some manifests.
     pub fn entries(&self, manifests: &[Manifest], additions: bool) -> Result<Vec<Entry>> {
         let (mut selector, mut entries) = (Selector::new(self.table, self.filter), Vec::new());
-        for manifest in manifests.iter().filter(|manifest| manifest.may_match(self.table, self.filter)) {
-            manifest.visit(self.table, &mut |entry| {
+        manifest::visit_all(
+            self.table,
+            manifests.iter().filter(|manifest| manifest.may_match(self.table, self.filter)),
+            &mut |entry| {
                 entries.extend((entry.is_add() == additions && selector.keeps(entry)?).then(|| entry.clone()));
                 Ok(())
-            })?;
-        }
+            },
+        )?;
         Ok(entries)
     }
 

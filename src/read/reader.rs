@@ -7,7 +7,7 @@ use arrow::buffer::BooleanBuffer;
 use arrow::datatypes::Int64Type;
 
 use super::{Mode, Split};
-use crate::datafile::{Bucket, Column, FileScan};
+use crate::datafile::{Bucket, Column, FileScan, Upcoming, in_turn};
 use crate::error::Result;
 use crate::expr::Expr;
 use crate::merge::{Merger, Section, Versions, sections};
@@ -35,7 +35,7 @@ pub struct Query {
 /// The rows of the splits in order. Batches end with a column of kinds if their split has a kind, or the query keeps
 /// retractions.
 pub fn read(table: &Arc<Context>, query: &Query, splits: Vec<Split>) -> Result<Batches> {
-    let mut lanes = Vec::new();
+    let (mut lanes, upcoming) = (Vec::new(), Upcoming::default());
     for split in splits {
         let filter = Arc::new(split.bucket.partition.narrow(table, &query.filter)?);
         if filter.is_false() {
@@ -57,7 +57,9 @@ pub fn read(table: &Arc<Context>, query: &Query, splits: Vec<Split>) -> Result<B
         };
         for section in units {
             let reader = reader.clone();
-            let batches = deferred(move || reader.read(section, own_kinds));
+            let first =
+                if table.is_remote() && !reader.query.hurry { reader.first_scans(&section)? } else { Vec::new() };
+            let batches = upcoming.add(first, deferred(move || reader.read(section, own_kinds)));
             lanes.push(match kind.filter(|_| !own_kinds) {
                 Some(kind) => Box::new(batches.map(move |batch| batch.map(|batch| with_kind(batch, kind)))),
                 None => batches,
@@ -80,6 +82,20 @@ struct SplitReader {
 }
 
 impl SplitReader {
+    /// About what reading a section begins with. A query of no columns may need no file.
+    fn first_scans(&self, section: &Section) -> Result<Vec<FileScan>> {
+        let (table, query, merged) = (&self.bucket.table, &self.query, section.files.len() > 1);
+        let keys = if merged { Column::stored(&table.shape.key.indexes) } else { Vec::new() };
+        let columns = Vec::from_iter(query.columns.iter().copied().map(Column::Field).chain(keys));
+        let filter =
+            if merged { Arc::new(query.filter.split(&table.shape.key.indexes).0) } else { query.filter.clone() };
+        let first = |run: &Vec<usize>| {
+            let scan = self.bucket.scan(&section.files[run[0]], columns.clone(), &filter)?;
+            Ok(FileScan { ahead_bytes: scan.ahead_bytes / section.runs.len() as u64, ..scan })
+        };
+        section.runs.iter().filter(|_| !columns.is_empty() || !filter.is_true()).map(first).collect()
+    }
+
     fn read(&self, section: Section, own_kinds: bool) -> Result<Batches> {
         let (table, filter) = (&self.bucket.table, &self.query.filter);
         let columns = Vec::from_iter(
@@ -102,17 +118,14 @@ impl SplitReader {
         let mut files = Vec::new();
         for (file, live) in section.files.iter().zip(self.live_rows(&section, &by_keys, &key_filter)?) {
             if live.count_set_bits() > 0 {
-                files.push(
-                    FileScan {
-                        only: Some(live),
-                        deleted: None,
-                        ..self.bucket.scan(file, columns.clone(), &value_filter)?
-                    }
-                    .batches(),
-                );
+                files.push(FileScan {
+                    only: Some(live),
+                    deleted: None,
+                    ..self.bucket.scan(file, columns.clone(), &value_filter)?
+                });
             }
         }
-        Ok(Box::new(files.into_iter().flatten()))
+        Ok(Box::new(in_turn(files).into_iter().flatten()))
     }
 
     /// For each file of the section, which of its rows stand for their keys.

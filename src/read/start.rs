@@ -5,6 +5,7 @@ use crate::error::Result;
 use crate::expr::Expr;
 use crate::meta::{CommitKind, Context, DataFile, Snapshot, changelogs, references, snapshot};
 use crate::options::{ChangelogProducer, MergeEngine, ScanMode};
+use crate::storage::Ask;
 use crate::types::text::{date_time, millis_of_local, parse_timestamp};
 
 enum Point {
@@ -185,7 +186,12 @@ pub fn scan_splits(table: &Context, filter: &Expr, kind: Option<i8>) -> Result<(
     if let Point::Between = point {
         return super::between::splits(&Planner { table, filter, kind });
     }
+    table.fetch_older_schemas();
+    let table = &*table.pipelined();
+    let _schema =
+        table.expect(|| (table.schema.id > 0).then(|| Ask::Contents(table.paths.item("schema", table.schema.id))));
     let Some(snapshot) = resolve(table, &point)? else { return Ok((0, Vec::new())) };
+    let _indexes = table.expect(|| snapshot.ask_indexes(table));
     if snapshot.schema_id > 0 {
         // A fast-forward may have given the schema's id to another.
         table.check_exists()?;

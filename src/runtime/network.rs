@@ -65,6 +65,12 @@ impl Network {
         }
     }
 
+    /// How far ahead one reader may fetch. One more than there are threads run at once, each with the group of rows
+    /// that it reads and the next, and others are about to start.
+    pub(crate) fn stream_bytes(&self) -> u64 {
+        (self.block_bytes / (2 * self.threads + 4)) as u64
+    }
+
     pub(crate) fn block_on<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         let start = || {
             let mut builder = tokio::runtime::Builder::new_multi_thread();
@@ -81,14 +87,14 @@ impl Network {
     ) -> Ahead<T> {
         let result = Arc::new(LazyLock::new(Box::new(move || contain(work)) as Work<T>));
         let wanted = Arc::downgrade(&result);
-        self.spawn(move || wanted.upgrade().iter().for_each(|result| _ = LazyLock::force(result)));
+        self.spawn(move || Ok(wanted.upgrade().inspect(|result| _ = LazyLock::force(result))));
         Ahead(result)
     }
 
-    /// Starts work that is only a hint: it is dropped if there are no threads for it.
-    pub(crate) fn spawn(&self, work: impl FnOnce() + Send + 'static) {
+    /// Starts work that is only a hint: its result is dropped, and so is the work if there are no threads for it.
+    pub(crate) fn spawn<T>(&self, work: impl FnOnce() -> Result<T> + Send + 'static) {
         if let Ok(pool) = self.waiters.get_or_init(|| new_pool("forebay-io", OVERLAP)) {
-            pool.spawn_fifo(work);
+            pool.spawn_fifo(move || drop(contain(work)));
         }
     }
 

@@ -100,9 +100,9 @@ impl Blocks {
         requests
     }
 
-    /// The ranges share an eighth of the cache by their lengths.
-    fn start_streams(&self, state: &mut State, ranges: &[Range<u64>]) {
-        let (room, total) = (self.runtime.network.block_bytes as u64 / 8, ranges.iter().map(length).sum::<u64>());
+    /// The ranges share the room by their lengths.
+    fn start_streams(&self, state: &mut State, ranges: &[Range<u64>], room: u64) {
+        let (room, total) = (room.max(1), ranges.iter().map(length).sum::<u64>());
         let mut wanted = Vec::new();
         for bytes in ranges.iter().filter(|bytes| !bytes.is_empty() && bytes.end <= self.size()) {
             let blocks = self.blocks_of(bytes);
@@ -115,7 +115,8 @@ impl Blocks {
                 window,
             });
         }
-        state.streams.retain(|stream| length(&self.blocks_of(&stream.bytes)) * BLOCK > SMALL_FILE);
+        // Short ranges stay in the cache once read, since keys are often read twice.
+        state.streams.retain(|it| length(&it.bytes) > SMALL_FILE || it.asked < self.blocks_of(&it.bytes).end);
         state.streams.drain(..state.streams.len().saturating_sub(MOST_STREAMS));
         wanted.sort_unstable();
         wanted.dedup();
@@ -130,7 +131,11 @@ impl Blocks {
             let scanned = read.start == state.last_end && read.end > BLOCK;
             state.last_end = if read.start == state.last_end { read.end } else { 0 };
             if scanned {
-                self.start_streams(&mut state, std::slice::from_ref(&(read.start..self.size())));
+                self.start_streams(
+                    &mut state,
+                    std::slice::from_ref(&(read.start..self.size())),
+                    self.runtime.network.stream_bytes(),
+                );
             }
             return;
         };
@@ -157,8 +162,8 @@ impl Source for Blocks {
         self.file.size()
     }
 
-    fn expect(&self, ranges: &[Range<u64>]) {
-        self.start_streams(&mut self.state.lock(), ranges);
+    fn expect(&self, ranges: &[Range<u64>], room: u64) {
+        self.start_streams(&mut self.state.lock(), ranges, room);
     }
 
     fn read(&self, range: Range<u64>) -> Result<Bytes> {

@@ -136,8 +136,8 @@ impl Source for Metered<Arc<dyn Source>> {
         self.inner.size()
     }
 
-    fn expect(&self, ranges: &[Range<u64>]) {
-        self.inner.expect(ranges);
+    fn expect(&self, ranges: &[Range<u64>], room: u64) {
+        self.inner.expect(ranges, room);
     }
 
     fn read(&self, range: Range<u64>) -> Result<Bytes> {

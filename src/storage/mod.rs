@@ -7,6 +7,7 @@ mod local;
 mod location;
 mod metered;
 mod object;
+mod pipeline;
 mod rehearsal;
 mod router;
 mod settings;
@@ -20,6 +21,7 @@ pub use local::Local;
 pub use location::{is_remote, oss_host, path_of};
 pub use metered::metered;
 pub use object::oss_endpoint;
+pub use pipeline::{Ask, Expected, Pipeline};
 pub use rehearsal::Rehearsal;
 pub use settings::{Scope, is_connection_option, without_connection_options};
 
@@ -94,8 +96,9 @@ pub trait Source: Send + Sync {
     fn size(&self) -> u64;
     /// The range must lie within the file.
     fn read(&self, range: Range<u64>) -> Result<Bytes>;
-    /// A hint that each of these ranges will soon be read from its start. A distant store begins to fetch them.
-    fn expect(&self, _ranges: &[Range<u64>]) {}
+    /// A hint that each of these ranges will soon be read from its start. A distant store begins to fetch them, and
+    /// keeps about `room` bytes ahead of their readers.
+    fn expect(&self, _ranges: &[Range<u64>], _room: u64) {}
 }
 
 impl Source for Bytes {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::compact;
+use super::expirer::Expirer;
 use super::registrar::Registrar;
 use crate::commit::{self, CommitOptions, Outcome, Replace};
 use crate::compact::Goal;
@@ -20,6 +21,7 @@ pub struct Committer {
     checked_millis: i64,
     auto_tags: AutoTags,
     registrar: Registrar,
+    expirer: Expirer,
 }
 
 fn parse(messages: &[&[u8]]) -> Result<Vec<Message>> {
@@ -33,7 +35,14 @@ impl Committer {
             table.runtime.env.new_id().as_u64_pair().1 % millis(table.options.partition_check_interval).max(1) as u64;
         let checked_millis = table.now() - head_start as i64;
         let (inner, auto_tags) = (commit::Committer::new(table.clone(), user)?, AutoTags::new(&table)?);
-        Ok(Committer { table, inner, checked_millis, auto_tags, registrar: Registrar::default() })
+        Ok(Committer {
+            table,
+            inner,
+            checked_millis,
+            auto_tags,
+            registrar: Registrar::default(),
+            expirer: Expirer::default(),
+        })
     }
 
     /// Safe to repeat: only what is missing is applied.
@@ -93,7 +102,7 @@ impl Committer {
             self.table.tolerate("the tag of a batch job", self.auto_tags.tag_batch(&self.table));
         }
         if outcome.applied {
-            expire_after_commit(&self.table, &mut self.auto_tags, outcome.snapshot);
+            expire_after_commit(&self.table, &mut self.auto_tags, &mut self.expirer, outcome.snapshot);
         }
         Ok(outcome)
     }
@@ -112,14 +121,10 @@ impl Committer {
     }
 }
 
-/// The commit stands whatever happens here. The next one tries again, and an explicit expiry reports the cause.
-pub(super) fn expire_after_commit(table: &Context, auto_tags: &mut AutoTags, latest: i64) {
+pub(super) fn expire_after_commit(table: &Arc<Context>, auto_tags: &mut AutoTags, expirer: &mut Expirer, latest: i64) {
     if !table.options.write_only {
-        if table.options.expire_tags {
-            table.tolerate("the expiry of tags", maintain::tags::expire(table));
-        }
         // A snapshot that is owed a tag must not expire.
-        let expired = auto_tags.tag_periods(table).and_then(|()| maintain::expire(table, latest));
-        table.tolerate("the expiry of snapshots", expired);
+        let tagged = auto_tags.tag_periods(table).map(|()| expirer.after_commit(table, latest));
+        table.tolerate("the expiry of snapshots", tagged);
     }
 }

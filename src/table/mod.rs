@@ -2,6 +2,7 @@
 
 mod committer;
 mod compact;
+mod expirer;
 mod follower;
 mod inspect;
 mod kind;
@@ -142,7 +143,7 @@ impl Table {
         let table = self.with(options)?;
         compact::fully(&table, &self.partitions_where(options)?)?;
         let latest = snapshot::latest(&table)?.map_or(0, |latest| latest.id);
-        committer::expire_after_commit(&table, &mut maintain::AutoTags::new(&table)?, latest);
+        committer::expire_after_commit(&table, &mut maintain::AutoTags::new(&table)?, &mut Default::default(), latest);
         Ok(())
     }
 

@@ -14,6 +14,7 @@ use crate::meta::hash_index::{self, Hashes};
 use crate::meta::{BucketChange, BucketId, BucketState, Bucketing, Compaction, Context, Files, HashIndexChange};
 use crate::options::ChangelogProducer;
 use crate::runtime::Task;
+use crate::storage::Ask;
 
 /// Rows of an append table are written about this many at a time.
 const APPEND_ROWS: usize = 64 << 10;
@@ -64,6 +65,12 @@ impl BucketWriter {
     /// The names of files whose commit would settle a change that was handed over.
     pub fn awaited(&self) -> impl Iterator<Item = &String> {
         self.handed_over.iter().filter_map(|change| Some(&change.files.first()?.name))
+    }
+
+    /// What [`BucketWriter::rebase`] asks of the store, if the rows that were handed over have been committed.
+    pub fn ask_handed_over(&self) -> impl Iterator<Item = Ask> {
+        let compactions = self.handed_over.iter().filter_map(|change| change.compaction.as_ref());
+        compactions.filter_map(|it| it.written(&self.table, self.id()).into_iter().next()?.ok()).map(Ask::Existence)
     }
 
     pub fn is_settled(&self) -> bool {

@@ -49,6 +49,9 @@ impl Writer {
         }
         let mut table = table.derive(table.schema.clone(), &options)?;
         table.cancel = table.cancel.child();
+        if table.is_remote() {
+            table = table.pipelined().into_owned();
+        }
         options::refuse_missing_features(&table.options.all, Access::Write)?;
         let (bucketing, table) = (table.shape.bucketing, Arc::new(table));
 
@@ -94,6 +97,7 @@ impl Writer {
             if writer.assigner.is_some() {
                 table.runtime.enter(|| in_parallel(writer.buckets.values_mut(), BucketWriter::write_hash_index))?;
             }
+            table.settle()?;
             writer.hand_over(checkpoint)?.to_bytes()
         })
     }
@@ -114,6 +118,7 @@ impl Writer {
         if !self.follows_commits {
             return Ok(());
         }
+        let _files = self.table.expect(|| self.buckets.values().flat_map(BucketWriter::ask_handed_over));
         let (awaited, mut seen): (HashSet<_>, _) =
             (self.buckets.values().flat_map(BucketWriter::awaited).collect(), HashSet::default());
         self.view

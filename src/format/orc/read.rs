@@ -112,6 +112,16 @@ impl FileReader for Reader {
         })
     }
 
+    fn expect(&self, group: usize, columns: &[usize], selection: Option<&BooleanBuffer>, room: u64) {
+        // Types are numbered depth first, so a column's own lie before the next column's.
+        let top = |id: u32| self.footer.types[0].subtypes.partition_point(|first| *first <= id).checked_sub(1);
+        let dense = selection.is_none_or(|rows| 4 * rows.count_set_bits() >= rows.len());
+        for stripe in dense.then(|| self.stripe(group)).into_iter().flatten() {
+            let wanted = stripe.ranges.iter().filter(|((id, _), _)| top(*id).is_some_and(|it| columns.contains(&it)));
+            self.streams.source.expect(&Vec::from_iter(wanted.map(|(_, range)| range.clone())), room);
+        }
+    }
+
     fn read(
         &self,
         group: usize,

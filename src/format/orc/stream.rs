@@ -16,7 +16,7 @@ const DEFAULT_CHUNK: u64 = 256 << 10;
 
 #[derive(Clone)]
 pub struct Streams {
-    source: Arc<dyn Source>,
+    pub source: Arc<dyn Source>,
     codec: Codec,
     chunk_size: usize,
 }

@@ -14,7 +14,7 @@ use parquet::basic::Type as Physical;
 use parquet::file::metadata::PageIndexPolicy;
 use parquet::schema::types::SchemaDescriptor;
 
-use super::source::Chunks;
+use super::source::{Chunks, ranges_of};
 use super::{int96, statistics};
 use crate::error::Result;
 use crate::expr::{Expr, Test};
@@ -139,6 +139,14 @@ impl FileReader for Reader {
         filter.candidates(self.rows_in(group), &|column, test| {
             stored(column).map_or(Ok(None), |column| self.test_candidates(group, column, test))
         })
+    }
+
+    fn expect(&self, group: usize, columns: &[usize], selection: Option<&BooleanBuffer>, room: u64) {
+        let (footer, schema) = (self.footer.metadata.metadata(), self.footer.metadata.parquet_schema());
+        let leaves =
+            (0..schema.num_columns()).filter(|leaf| columns.binary_search(&schema.get_column_root_idx(*leaf)).is_ok());
+        let selection = selection.filter(|rows| !is_scattered(rows));
+        self.chunks.0.expect(&Vec::from_iter(leaves.flat_map(|leaf| ranges_of(footer, group, leaf, selection))), room);
     }
 
     fn read(

@@ -85,7 +85,7 @@ class Oss(Server):
     def _locate(self, request: Request) -> tuple[str, str]:
         """A host with a name must start with the bucket's. Only an address may have it in the path."""
         host = request.headers.get("host", "")
-        if host == self.address:
+        if host.startswith("127.0.0.1:"):
             name, _, key = request.path[1:].partition("/")
             return name, key
         name, _, endpoint = host.partition(".")

@@ -1,0 +1,52 @@
+"""The tests of commits, catalogs, followers, scans and upkeep once more, on each kind of store."""
+
+import inspect
+from contextlib import closing
+
+import pytest
+
+import test_catalog
+import test_commit
+import test_distributed
+import test_follower
+import test_handles
+import test_scan
+import test_upkeep
+from fakes.oss import Oss
+from support import stores
+
+LOCAL_ONLY = {
+    # These change files behind the engine's back.
+    "test_a_replay_adds_the_compaction_that_a_crash_cut_off",
+    "test_the_hint_files_are_only_hints",
+}
+
+
+@pytest.fixture(scope="module", autouse=True, params=["minio", "oss"])
+def store(request):
+    with pytest.MonkeyPatch.context() as patch, closing(Oss()) as oss:
+        server = request.getfixturevalue("minio") if request.param == "minio" else oss
+        oss.page_size = 50
+        patch.setattr(stores, "mirrored", server)
+        patch.setenv("FOREBAY_TEST_STORE", stores.setting("oss" if server is oss else "s3", server.options))
+        yield
+
+
+catalog = test_catalog.catalog
+test_a_handle_inherited_across_fork_fails = test_handles.test_a_handle_inherited_across_fork_fails
+
+
+@pytest.fixture(scope="module", params=["overlapping-runs", "dynamic-lookup", "append"])
+def filled(request, store, tmp_path_factory):
+    return test_scan.fill(request.param, tmp_path_factory.mktemp("scan"))
+
+
+for module in (test_catalog, test_commit, test_distributed, test_follower, test_scan, test_upkeep):
+    for name, test in vars(module).items():
+        # Java Paimon's jars here have no file system but the local one.
+        if (
+            name.startswith("test_")
+            and name not in LOCAL_ONLY
+            and not {"java", "jvm"} & {*inspect.signature(test).parameters}
+        ):
+            globals()[name] = test
