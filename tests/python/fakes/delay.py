@@ -62,7 +62,9 @@ class Delay:
             threading.Thread(target=forward_replies, daemon=True).start()
             while data := client.recv(CHUNK):
                 if not waiting:
-                    waiting.append(Exchange(data[:400].partition(b" HTTP/")[0].decode(errors="replace"), self._answered + 1))
+                    waiting.append(
+                        Exchange(data[:400].partition(b" HTTP/")[0].decode(errors="replace"), self._answered + 1)
+                    )
                     self.exchanges.append(waiting[0])
                     time.sleep(self.seconds)
                 server.sendall(data)
