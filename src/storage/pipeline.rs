@@ -188,6 +188,10 @@ impl Store for Pipeline {
         self.0.store.make_dir(dir)
     }
 
+    fn rename(&self, from: &str, to: &str) -> Result<()> {
+        self.settle().and_then(|()| self.fresh().rename(from, to))
+    }
+
     fn rename_dir(&self, from: &str, to: &str) -> Result<()> {
         self.settle().and_then(|()| self.fresh().rename_dir(from, to))
     }

@@ -14,6 +14,8 @@ use crate::read::{self, Progress, Split};
 use crate::runtime::millis;
 
 const LONGEST_PAUSE: Duration = Duration::from_millis(20);
+/// Each poll of a distant store is paid for, so its pauses grow from twice the first of these to the second.
+const REMOTE_PAUSES: (Duration, Duration) = (Duration::from_millis(5), Duration::from_millis(500));
 
 pub struct Follower {
     scan: Scan,
@@ -143,6 +145,7 @@ impl Follower {
         let deadline = timeout.map_or(i64::MAX, |timeout| table.now().saturating_add(millis(timeout)));
         let (mut pause, longest) = match &self.scan.table.kind {
             Kind::Files(directory) => (directory.options.monitor_interval, directory.options.monitor_interval),
+            _ if table.is_remote() => (REMOTE_PAUSES.0, REMOTE_PAUSES.1.min(table.options.discovery_interval)),
             _ => (Duration::ZERO, LONGEST_PAUSE.min(table.options.discovery_interval)),
         };
         loop {
