@@ -181,6 +181,12 @@ fn stored(supplies: &[Supply]) -> Vec<usize> {
 }
 
 impl OpenFile {
+    /// Paimon 0.6 stores timestamps in Parquet as plain integers, so their bounds have no unit.
+    fn knows_unit(&self, column: usize, kind: &Kind) -> bool {
+        kind.timestamp_precision().is_none()
+            || self.reader.fields().is_ok_and(|fields| fields[column].data_type().is_temporal())
+    }
+
     fn supply(&self, column: Column) -> Result<Supply> {
         let table = &self.scan.table;
         let find = |name: &str| self.reader.column(name).ok_or_else(|| err!(Corrupt, "it lacks the column '{name}'"));
@@ -208,7 +214,9 @@ impl OpenFile {
     fn candidates(&self, group: usize) -> Result<Option<BooleanBuffer>> {
         let (scan, rows) = (&self.scan, &self.groups[group]);
         let with_statistics = |field: usize| match self.supply(Column::Field(field)) {
-            Ok(Supply::Stored(index, then, now)) if keeps_order(&then, &now) => Some(index),
+            Ok(Supply::Stored(index, then, now)) if keeps_order(&then, &now) && self.knows_unit(index, &then) => {
+                Some(index)
+            }
             _ => None,
         };
         let only = scan.only.as_ref().map(|only| only.slice(rows.start, rows.len()));

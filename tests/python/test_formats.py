@@ -3,6 +3,7 @@
 from contextlib import closing
 
 import fastavro
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
@@ -160,6 +161,15 @@ def test_timestamps_do_not_shift_with_the_writers_time_zone(options, java, jvm, 
     assert ours.scan(table) == rows
     for name, value in zip(table.spec.names, rows[0], strict=True):
         assert ours.scan(table, where=[(name, ">=", value)]) == rows[:1]
+
+
+def test_timestamps_that_paimon_0_6_stored_as_plain_integers_are_not_pruned(ours, create):
+    table = create(Spec("a TIMESTAMP(3), b TIMESTAMP(6)"))
+    rows = [[5 * SECOND, 5 * SECOND]]
+    insert(ours, table, rows)
+    pq.write_table(pa.table({"a": [5_000], "b": [5_000_000]}), layout.data_files(table)[0], write_page_index=True)
+    for name in "ab":
+        assert ours.scan(table, where=[(name, ">", 4 * SECOND)]) == rows
 
 
 @NEWEST
