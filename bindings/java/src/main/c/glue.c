@@ -111,6 +111,9 @@ NATIVE(jlong, tableOpen, jlong catalog, jstring database, jstring name, jobjectA
 NATIVE(jlong, tableOpenAt, jlong engine, jstring location, jobjectArray o) {
     GIVE_HANDLE(forebay_table, forebay_table_open_at(P(engine), TEXT(location), OPTIONS(o), &out));
 }
+NATIVE(jlong, filesOpen, jlong engine, jlong schema, jobjectArray o) {
+    GIVE_HANDLE(forebay_table, forebay_files_open(P(engine), P(schema), OPTIONS(o), &out));
+}
 NATIVE(jlong, tableWithCancel, jlong table, jlong cancel) {
     GIVE_HANDLE(forebay_table, forebay_table_with_cancel(P(table), P(cancel), &out));
 }
@@ -330,6 +333,10 @@ NATIVE(jlong, followerOpen, jlong scan) { GIVE_HANDLE(forebay_follower, forebay_
 NATIVE(jlong, followerRestore, jlong scan, jlong position) {
     GIVE_HANDLE(forebay_follower, forebay_follower_restore(P(scan), position, &out));
 }
+NATIVE(jlong, followerResume, jlong scan, jobjectArray saved) {
+    GIVE_HANDLE(forebay_follower, forebay_follower_resume(P(scan), blobs(&c, saved), &out));
+}
+NATIVE(jbyteArray, followerSave, jlong follower) { GIVE_BUFFER(forebay_follower_save(P(follower), &out)); }
 NATIVE(jlong, followerNext, jlong follower, jlong timeout, jlong stream) {
     GIVE(int64_t, forebay_follower_next(P(follower), timeout, &out, P(stream)), out);
 }

@@ -38,7 +38,10 @@ public final class Catalog extends Handle {
      */
     public void createTable(
             String database, String name, Schema columns, Map<String, String> options, boolean ifNotExists) {
-        Vectors.lend(columns, batch -> createTable(database, name, batch, options, ifNotExists));
+        Vectors.lend(columns, batch -> {
+            createTable(database, name, batch, options, ifNotExists);
+            return null;
+        });
     }
 
     /** The same, with the columns of a batch's schema. */

@@ -2,6 +2,7 @@ package forebay;
 
 import java.util.List;
 import java.util.Map;
+import org.apache.arrow.vector.types.pojo.Schema;
 
 /**
  * Owns threads, a memory budget and a cache, which all that is opened with it shares. Until it is closed, it logs to the
@@ -31,6 +32,24 @@ public final class Engine extends Handle {
     /** The Paimon table in a directory or at a URL, with no catalog. The options are the table's and the store's. */
     public Table table(String location, Map<String, String> options) {
         return new Table(call(engine -> Native.tableOpenAt(engine, location, pairs(options))), null);
+    }
+
+    /** A directory of plain files as a table, with the columns of its first file. Options: {@code path}, {@code format}. */
+    public Table files(Map<String, String> options) {
+        return files(0, options);
+    }
+
+    public Table files(Schema columns, Map<String, String> options) {
+        return Vectors.lend(columns, batch -> files(batch, options));
+    }
+
+    /** With the columns of a batch's schema. */
+    public Table files(Batch columns, Map<String, String> options) {
+        return columns.with(batch -> files(Native.batchSchema(batch), options));
+    }
+
+    private Table files(long schema, Map<String, String> options) {
+        return new Table(call(engine -> Native.filesOpen(engine, schema, pairs(options))), null);
     }
 
     /** Supplies the credentials that options do not give. Set it before opening what needs it. Null removes it. */

@@ -61,6 +61,11 @@ public final class Follower extends Handle {
         return call(Native::followerPosition);
     }
 
+    /** The position as bytes, which a table of plain files has too. */
+    public byte[] save() {
+        return call(Native::followerSave);
+    }
+
     /** Stores a position under the table option {@code consumer-id}, once all that came before it is safe. */
     public void acknowledge(long position) {
         run(follower -> Native.followerAcknowledge(follower, position));

@@ -40,6 +40,7 @@ final class Native {
 
     static native long tableOpen(long catalog, String database, String name, String[] options);
     static native long tableOpenAt(long engine, String location, String[] options);
+    static native long filesOpen(long engine, long schema, String[] options);
     static native long tableWithCancel(long table, long cancel);
     static native void tableFree(long table);
     static native void tableSchema(long table, long out);
@@ -128,6 +129,8 @@ final class Native {
 
     static native long followerOpen(long scan);
     static native long followerRestore(long scan, long position);
+    static native long followerResume(long scan, byte[][] saved);
+    static native byte[] followerSave(long follower);
     static native long followerNext(long follower, long timeoutMillis, long out);
     /** With no changes, the plan has no splits and its snapshot is 0, or -1 at the end. */
     static native Plan followerNextPlan(long follower, long timeoutMillis);

@@ -83,4 +83,9 @@ public final class Scan extends Handle {
     public Follower follow(long position) {
         return call(scan -> new Follower(Native.followerRestore(scan, position), cancel));
     }
+
+    /** Goes on from what {@link Follower#save} gave. */
+    public Follower follow(byte[] saved) {
+        return call(scan -> new Follower(Native.followerResume(scan, new byte[][] {saved}), cancel));
+    }
 }

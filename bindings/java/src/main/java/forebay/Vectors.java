@@ -1,6 +1,6 @@
 package forebay;
 
-import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.function.LongConsumer;
 import org.apache.arrow.c.ArrowArray;
 import org.apache.arrow.c.ArrowSchema;
@@ -9,18 +9,18 @@ import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.memory.RootAllocator;
 import org.apache.arrow.vector.FieldVector;
 import org.apache.arrow.vector.VectorSchemaRoot;
-import org.apache.arrow.vector.dictionary.DictionaryProvider;
+import org.apache.arrow.vector.ipc.ArrowReader;
 import org.apache.arrow.vector.types.pojo.Schema;
 
 /** Moves Arrow Java's objects through the C Data Interface. A host that never comes here needs no Arrow Java. */
 final class Vectors {
     private Vectors() {}
 
-    static void lend(Schema schema, Consumer<Batch> work) {
+    static <T> T lend(Schema schema, Function<Batch, T> work) {
         try (BufferAllocator allocator = new RootAllocator();
                 Batch batch = new Batch()) {
             Data.exportSchema(allocator, schema, null, ArrowSchema.wrap(batch.schemaAddress()));
-            work.accept(batch);
+            return work.apply(batch);
         }
     }
 
@@ -40,12 +40,12 @@ final class Vectors {
         return root.getVector(0).getAllocator();
     }
 
-    static void exportSchema(VectorSchemaRoot root, DictionaryProvider dictionaries, long out) {
+    static void exportSchema(VectorSchemaRoot root, ArrowReader dictionaries, long out) {
         Data.exportSchema(allocator(root), root.getSchema(), dictionaries, ArrowSchema.wrap(out));
     }
 
     /** The export shares the root's buffers, which must not change from here on. */
-    static void exportRows(VectorSchemaRoot root, DictionaryProvider dictionaries, long out) {
+    static void exportRows(VectorSchemaRoot root, ArrowReader dictionaries, long out) {
         for (FieldVector vector : root.getFieldVectors()) {
             if (vector.getValueCount() != root.getRowCount()) {
                 throw new ForebayException.Invalid("column '" + vector.getName() + "' has " + vector.getValueCount()

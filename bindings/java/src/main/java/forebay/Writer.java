@@ -2,7 +2,6 @@ package forebay;
 
 import java.io.IOException;
 import org.apache.arrow.vector.VectorSchemaRoot;
-import org.apache.arrow.vector.dictionary.DictionaryProvider;
 import org.apache.arrow.vector.ipc.ArrowReader;
 
 /**
@@ -62,7 +61,7 @@ public final class Writer extends Handle {
         rows.use(batch -> run(writer -> Native.writerWrite(writer, batch, Native.batchSchema(batch))));
     }
 
-    private synchronized void share(VectorSchemaRoot root, DictionaryProvider dictionaries) {
+    private synchronized void share(VectorSchemaRoot root, ArrowReader dictionaries) {
         run(writer -> {
             if (!root.getSchema().equals(layout.schema)) {
                 layout.forget();

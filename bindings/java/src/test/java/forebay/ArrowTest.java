@@ -38,9 +38,7 @@ class ArrowTest extends Warehouse {
     private Table load(String name, VectorSchemaRoot root, String... options) {
         catalog.createTable("default", name, root.getSchema(), options(options), true);
         Table table = keep(catalog.table("default", name));
-        Writer writer = keep(table.writer("job"));
-        writer.write(root);
-        commit(table, writer.prepare(1, false));
+        commit(table, prepare(table, root));
         return table;
     }
 

@@ -165,6 +165,7 @@ class CallsTest extends Warehouse {
         follower.acknowledge(follower.position());
         insert(table, "2 b");
         Follower restored = keep(scan.follow(follower.position()));
+        assertEquals(follower.position(), keep(scan.follow(follower.save())).position());
         assertEquals(List.of("2 b 0"), rows(scan.read(allocator, restored.nextPlan(Duration.ZERO).orElseThrow().splits())));
         assertEquals(2, restored.snapshot());
         keep(table.committer("job")).commit(1, List.of(), Map.of("watermark", "2"));

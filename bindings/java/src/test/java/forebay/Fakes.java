@@ -16,6 +16,7 @@ public final class Fakes implements AutoCloseable {
     public final Map<String, String> options = new HashMap<>();
 
     private final Process process;
+    private final BufferedReader answers;
 
     public Fakes(String... kinds) throws IOException {
         List<String> command = new ArrayList<>(List.of("target/venv/bin/python", "-m", "fakes"));
@@ -23,9 +24,17 @@ public final class Fakes implements AutoCloseable {
         ProcessBuilder builder = new ProcessBuilder(command).redirectError(ProcessBuilder.Redirect.INHERIT);
         builder.environment().put("PYTHONPATH", "tests/python");
         process = builder.start();
-        String json = new BufferedReader(new InputStreamReader(process.getInputStream(), StandardCharsets.UTF_8)).readLine();
+        answers = new BufferedReader(new InputStreamReader(process.getInputStream(), StandardCharsets.UTF_8));
+        String json = answers.readLine();
         Pattern.compile("\"([^\"]*)\": \"([^\"]*)\"").matcher(json).results()
                 .forEach(pair -> options.put(pair.group(1), pair.group(2)));
+    }
+
+    /** Each table's name, columns, partition keys and partitions. */
+    public String maxComputeTables() throws IOException {
+        process.getOutputStream().write('\n');
+        process.getOutputStream().flush();
+        return answers.readLine();
     }
 
     @Override

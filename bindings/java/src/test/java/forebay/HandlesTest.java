@@ -7,6 +7,8 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.io.IOException;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.MethodType;
 import java.net.URL;
 import java.net.URLClassLoader;
 import java.nio.file.Files;
@@ -156,7 +158,7 @@ class HandlesTest extends Warehouse {
     }
 
     @Test
-    void theJarLoadsUnderAnotherClassLoaderWithNoArrow() throws Exception {
+    void theJarLoadsUnderAnotherClassLoaderWithNoArrow() throws Throwable {
         create();
         URL[] jars = Stream.of(Catalog.class, org.slf4j.Logger.class, org.slf4j.jul.JULServiceProvider.class)
                 .map(type -> type.getProtectionDomain().getCodeSource().getLocation())
@@ -165,7 +167,8 @@ class HandlesTest extends Warehouse {
             Class<?> type = loader.loadClass("forebay.Engine");
             assertNotSame(Engine.class, type);
             Object engine = type.getConstructor(Map.class).newInstance(Map.of());
-            assertFalse(((List<?>) type.getMethod("counters").invoke(engine)).isEmpty());
+            var counters = MethodHandles.publicLookup().findVirtual(type, "counters", MethodType.methodType(List.class));
+            assertFalse(((List<?>) counters.invoke(engine)).isEmpty());
             ((AutoCloseable) engine).close();
         }
         assertEquals(List.of("t"), catalog.tables("default"));

@@ -17,8 +17,8 @@ import java.util.StringJoiner;
 import java.util.UUID;
 import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.memory.RootAllocator;
+import org.apache.arrow.vector.BaseIntVector;
 import org.apache.arrow.vector.FieldVector;
-import org.apache.arrow.vector.IntVector;
 import org.apache.arrow.vector.VarCharVector;
 import org.apache.arrow.vector.VectorSchemaRoot;
 import org.apache.arrow.vector.ipc.ArrowReader;
@@ -80,12 +80,21 @@ abstract class Warehouse {
     }
 
     VectorSchemaRoot root(String... rows) {
-        VectorSchemaRoot root = keep(VectorSchemaRoot.create(COLUMNS, allocator));
+        return root(COLUMNS, rows);
+    }
+
+    /** The columns are integers and strings. */
+    VectorSchemaRoot root(Schema columns, String... rows) {
+        VectorSchemaRoot root = keep(VectorSchemaRoot.create(columns, allocator));
         for (int row = 0; row < rows.length; row++) {
-            String[] cells = rows[row].split(" ");
-            ((IntVector) root.getVector(0)).setSafe(row, Integer.parseInt(cells[0]));
-            if (!cells[1].equals("null")) {
-                ((VarCharVector) root.getVector(1)).setSafe(row, cells[1].getBytes(UTF_8));
+            for (int column = 0; column < columns.getFields().size(); column++) {
+                String cell = rows[row].split(" ")[column];
+                FieldVector vector = root.getVector(column);
+                if (vector instanceof BaseIntVector) {
+                    ((BaseIntVector) vector).setWithPossibleTruncate(row, Long.parseLong(cell));
+                } else if (!cell.equals("null")) {
+                    ((VarCharVector) vector).setSafe(row, cell.getBytes(UTF_8));
+                }
             }
         }
         root.setRowCount(rows.length);
@@ -93,8 +102,12 @@ abstract class Warehouse {
     }
 
     CommitMessage prepare(Table table, String... rows) {
+        return prepare(table, root(rows));
+    }
+
+    static CommitMessage prepare(Table table, VectorSchemaRoot root) {
         try (Writer writer = table.writer("job")) {
-            writer.write(root(rows));
+            writer.write(root);
             return writer.prepare(1, false);
         }
     }

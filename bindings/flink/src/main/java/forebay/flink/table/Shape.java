@@ -1,0 +1,80 @@
+package forebay.flink.table;
+
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.apache.flink.table.catalog.ResolvedCatalogTable;
+import org.apache.flink.table.catalog.UniqueConstraint;
+import org.apache.flink.table.connector.ChangelogMode;
+import org.apache.flink.table.types.logical.RowType;
+import org.apache.flink.types.RowKind;
+
+/** What the planner must know of a table: its columns, its keys, and its options with the query's hints. */
+public final class Shape {
+    public final RowType columns;
+    public final List<String> primaryKey;
+    public final List<String> partitionKeys;
+    public final Map<String, String> options;
+
+    private Shape(ResolvedCatalogTable table, List<String> primaryKey) {
+        columns = (RowType) table.getResolvedSchema().toPhysicalRowDataType().getLogicalType();
+        this.primaryKey = primaryKey;
+        partitionKeys = table.getPartitionKeys();
+        options = table.getOptions();
+    }
+
+    public static Shape of(ResolvedCatalogTable table) {
+        return new Shape(table, table.getResolvedSchema().getPrimaryKey().map(UniqueConstraint::getColumns).orElse(List.of()));
+    }
+
+    /** Plain files merge nothing, whatever key they declare. */
+    public static Shape ofFiles(ResolvedCatalogTable table) {
+        return new Shape(table, List.of());
+    }
+
+    public Optional<String> option(String key) {
+        return Optional.ofNullable(options.get(key)).map(String::trim);
+    }
+
+    private boolean is(String key, String value) {
+        return option(key).filter(value::equalsIgnoreCase).isPresent();
+    }
+
+    /** Null if it is not set. */
+    public Integer parallelism(String key) {
+        return option(key).map(Integer::valueOf).orElse(null);
+    }
+
+    public boolean hasBuckets() {
+        return !primaryKey.isEmpty() || option("bucket").filter(count -> !count.startsWith("-")).isPresent();
+    }
+
+    /** Whether a key can move from one partition to another. */
+    public boolean crossesPartitions() {
+        return !primaryKey.isEmpty() && !primaryKey.containsAll(partitionKeys);
+    }
+
+    /** What a follower gives. */
+    public ChangelogMode changesGiven() {
+        if (primaryKey.isEmpty() || is("merge-engine", "first-row")) {
+            return ChangelogMode.insertOnly();
+        }
+        boolean complete = option("changelog-producer").isPresent() && !is("changelog-producer", "none");
+        return complete || is("scan.remove-normalize", "true") ? ChangelogMode.all() : ChangelogMode.upsert();
+    }
+
+    /** What a writer takes of the changes that a query can give. */
+    public ChangelogMode changesTaken(ChangelogMode offered) {
+        if (primaryKey.isEmpty()) {
+            return is("ignore-delete", "true") ? offered : ChangelogMode.insertOnly();
+        }
+        boolean retracts = is("changelog-producer", "input")
+                || is("merge-engine", "aggregation")
+                || options.keySet().stream().anyMatch(key -> key.endsWith("aggregate-function"));
+        ChangelogMode.Builder taken = ChangelogMode.newBuilder();
+        offered.getContainedKinds().stream()
+                .filter(kind -> retracts || kind != RowKind.UPDATE_BEFORE)
+                .forEach(taken::addContainedKind);
+        return taken.build();
+    }
+}
