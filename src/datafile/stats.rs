@@ -1,13 +1,12 @@
 //! A file's statistics in the manifest: making them, and testing a filter against them.
 
-use arrow::array::{Array, ArrayRef};
-
 use super::index;
 use crate::error::Result;
 use crate::expr::{Bounds, Expr};
+use crate::format::{Tally, shorten};
 use crate::meta::{Context, DataFile, Stats};
 use crate::options::StatsMode;
-use crate::types::{Cells, Datum, Kind, Values, keeps_order};
+use crate::types::{Datum, Kind, keeps_order};
 
 /// False only if no row of the file can pass.
 pub fn may_match(table: &Context, file: &DataFile, filter: &Expr) -> Result<bool> {
@@ -35,25 +34,6 @@ pub fn may_match(table: &Context, file: &DataFile, filter: &Expr) -> Result<bool
 /// timestamp's may be cut to milliseconds or shifted by the writer's time zone, and CHAR is padded and trimmed.
 pub(super) fn is_altered_by_format(file: &DataFile, kind: &Kind) -> bool {
     (kind.timestamp_precision().is_some() || matches!(kind, Kind::Char(_))) && file.name.ends_with(".orc")
-}
-
-/// What the encoder does not report about a column.
-#[derive(Clone, Default)]
-pub struct Tally {
-    nulls: usize,
-    has_nan: bool,
-}
-
-impl Tally {
-    pub fn add(&mut self, array: &ArrayRef) {
-        self.nulls += array.null_count();
-        self.has_nan |= array.data_type().is_floating()
-            && match Cells::new(array).values {
-                Values::F32(values) => values.iter().fold(false, |any, value| any | value.is_nan()),
-                Values::F64(values) => values.iter().fold(false, |any, value| any | value.is_nan()),
-                _ => false,
-            };
-    }
 }
 
 pub type Range = (Datum<'static>, Datum<'static>);
@@ -89,13 +69,7 @@ fn truncate((min, max): &Range, kind: &Kind, length: usize) -> Option<Range> {
     if !kind.is_string() {
         return (!kind.is_binary()).then(|| (min.clone(), max.clone()));
     }
-    let (min, max) = (str::from_utf8(min.bytes()?).ok()?, str::from_utf8(max.bytes()?).ok()?);
-    let mut upper: String = max.chars().take(length).collect();
-    if upper.len() < max.len() {
-        let raised = std::iter::from_fn(|| upper.pop()).find_map(|last| (last..=char::MAX).nth(1))?;
-        upper.push(raised);
-    }
-    Some((Datum::text(min.chars().take(length).collect::<String>()), Datum::text(upper)))
+    shorten(min.bytes()?, max.bytes()?, length)
 }
 
 #[cfg(test)]

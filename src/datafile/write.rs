@@ -7,21 +7,20 @@ use arrow::compute::{max, min};
 use arrow::datatypes::{Int8Type, Int64Type};
 
 use super::external::ExternalPaths;
-use super::stats::{self, Tally};
+use super::stats;
 use super::{Decoded, KEY_PREFIX, KIND, SEQUENCE};
 use crate::error::Result;
 use crate::format::{self, FileWriter, WriteOptions};
 use crate::merge::Versions;
 use crate::meta::{BucketId, Context, DataFile, Files};
 use crate::options::FileFormat;
+use crate::runtime::by_column;
 use crate::types::row_kind::is_retraction;
-use crate::types::{Batch, Cells, Field, Kind, Row, binary_row};
+use crate::types::{Batch, Cells, Field, Kind, Picked, Row, binary_row};
 
 const KEY_ID_START: i32 = i32::MAX / 2;
 /// Java looks at a file's size once in this many rows, so no target size gives smaller files.
 const ROWS_BETWEEN_CHECKS: usize = 1000;
-const GATHER_ROWS: usize = 64 << 10;
-const GATHER_BYTES: usize = 16 << 20;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {
@@ -52,7 +51,6 @@ struct OpenFile {
     external_path: Option<String>,
     writer: Box<dyn FileWriter>,
     rows: usize,
-    tallies: Vec<Tally>,
     keys: (Row, Row),
     sequences: (i64, i64),
     retractions: usize,
@@ -142,33 +140,37 @@ impl<'a> DataWriter<'a> {
         external_path.map_or_else(|| Ok(format!("{}/{name}", self.dir)), |url| self.table.external_path(url))
     }
 
-    /// Gathers and writes some versions, with other kinds if given, a few megabytes at a time.
+    /// Writes some versions, with other kinds if given.
     pub fn write_picks(&mut self, versions: &Versions<'_>, picks: &[u32], kinds: Option<&[i8]>) -> Result<()> {
-        let room = self.table.runtime.budget.for_task(self.table.runtime.threads).min(GATHER_BYTES);
-        let most = (room / versions.row_bytes()).clamp(1, GATHER_ROWS);
-        let step = picks.len().div_ceil(picks.len().div_ceil(most).max(1)).max(1);
-        let mut kinds = kinds.map(|kinds| kinds.chunks(step));
-        let plain = (!self.table.shape.keyed()).then(|| Vec::from_iter(0..self.table.schema.fields.len()));
-        picks.chunks(step).try_for_each(|picks| match &plain {
-            Some(columns) => self.write(&versions.take(columns, picks)?),
-            None => self.write(&versions.gather(picks, kinds.as_mut().and_then(Iterator::next))?),
-        })
+        let (places, keyed) = (versions.locate(picks), self.table.shape.keyed());
+        let system = keyed.then(|| (versions.system_columns(picks, kinds), Picked::all(picks.len())));
+        let values = (0..self.table.schema.fields.len()).map(|column| versions.picked(column, &places));
+        let system = system.iter().flat_map(|(arrays, all)| Picked::whole(arrays, all));
+        self.write_columns(&Vec::from_iter(values.chain(system)), versions.row_bytes())
     }
 
     pub fn write(&mut self, batch: &Batch) -> Result<()> {
+        let all = Picked::all(batch.rows);
+        self.write_columns(&Vec::from_iter(Picked::whole(&batch.columns, &all)), 1 + batch.bytes() / batch.rows.max(1))
+    }
+
+    /// Writes as many rows at a time as will fit, since a column is then gathered while it is in the CPU's cache.
+    fn write_columns(&mut self, columns: &[Picked<'_>], row_bytes: usize) -> Result<()> {
         let target = self.table.options.file_size(self.table.shape.keyed());
         let most_rows = self.table.options.target_file_rows.unwrap_or(usize::MAX).max(1);
-        let (row_bytes, mut done) = (1 + batch.bytes() / batch.rows.max(1), 0);
-        while done < batch.rows {
+        let (total, mut done) = (columns[0].places.len(), 0);
+        while done < total {
             self.table.cancel.check()?;
-            let room = target.saturating_sub(self.open.as_ref().map_or(0, |open| open.writer.size()));
-            let rows_left = most_rows - self.open.as_ref().map_or(0, |open| open.rows);
-            let part =
-                batch.slice(done, (room / row_bytes).max(ROWS_BETWEEN_CHECKS).min(batch.rows - done).min(rows_left));
-            let mut open = self.open.take().map_or_else(|| self.start(&part), Ok)?;
+            let mut open = self.open.take().map_or_else(|| self.start(), Ok)?;
+            let size = open.writer.size();
+            let stored_bytes = size.checked_div(open.rows).unwrap_or(row_bytes).max(row_bytes.div_ceil(4));
+            let rows = (target.saturating_sub(size) / stored_bytes).max(ROWS_BETWEEN_CHECKS);
+            let rows = rows.min(1 + open.writer.room() / stored_bytes).min(total - done).min(most_rows - open.rows);
+            let part = Vec::from_iter(columns.iter().map(|column| column.slice(done..done + rows)));
+            open.kept.take_if(|(_, bytes)| !self.table.runtime.cache.admits(*bytes + rows * row_bytes));
             open.write(self.table, &part, self.next_sequence)?;
-            self.next_sequence += part.rows as i64;
-            done += part.rows;
+            self.next_sequence += rows as i64;
+            done += rows;
             if open.writer.size() >= target || open.rows >= most_rows {
                 self.end(open)?
             } else {
@@ -183,13 +185,13 @@ impl<'a> DataWriter<'a> {
         Ok(std::mem::take(&mut self.written))
     }
 
-    fn start(&self, first: &Batch) -> Result<OpenFile> {
+    fn start(&self) -> Result<OpenFile> {
         let (table, options) = (self.table, &self.table.options);
         let prefix = if self.role == Role::Changelog { &options.changelog_prefix } else { &options.data_prefix };
         let name = format!("{}.{}", table.new_name(prefix), self.options.extension());
         let external_path = self.external.place(table, &self.dir, &name);
         let sink = table.store.create(&self.path(&name, external_path.as_deref())?)?;
-        let writer = format::create(sink, &self.options, first)?;
+        let writer = format::create(sink, &self.options)?;
         let will_be_looked_up =
             table.shape.keyed() && options.uses_lookup() && !options.write_only && self.role != Role::Changelog;
         Ok(OpenFile {
@@ -197,7 +199,6 @@ impl<'a> DataWriter<'a> {
             external_path,
             writer,
             rows: 0,
-            tallies: vec![Tally::default(); table.schema.fields.len()],
             keys: Default::default(),
             sequences: (i64::MAX, i64::MIN),
             retractions: 0,
@@ -216,8 +217,8 @@ impl<'a> DataWriter<'a> {
             rows: open.rows as i64,
             min_key: binary_row::serialize(&key.kinds, &open.keys.0),
             max_key: binary_row::serialize(&key.kinds, &open.keys.1),
-            key_stats: stats::collect(table, &key.indexes, &written.bounds, &open.tallies, true)?,
-            value_stats: stats::collect(table, &all, &written.bounds, &open.tallies, false)?,
+            key_stats: stats::collect(table, &key.indexes, &written.bounds, &written.tallies, true)?,
+            value_stats: stats::collect(table, &all, &written.bounds, &written.tallies, false)?,
             min_sequence: open.sequences.0,
             max_sequence: open.sequences.1,
             schema_id: table.schema.id,
@@ -246,28 +247,35 @@ impl Drop for DataWriter<'_> {
 }
 
 impl OpenFile {
-    fn write(&mut self, table: &Context, batch: &Batch, next_sequence: i64) -> Result<()> {
-        self.writer.write(batch)?;
-        self.tallies.iter_mut().zip(&batch.columns).for_each(|(tally, column)| tally.add(column));
-        let mut sequences = (next_sequence, next_sequence + batch.rows as i64 - 1);
-        if let [numbers, kinds] = &batch.columns[self.tallies.len()..] {
-            let keys = Vec::from_iter(table.shape.key.indexes.iter().map(|key| Cells::new(&batch.columns[*key])));
+    fn write(&mut self, table: &Context, columns: &[Picked<'_>], next_sequence: i64) -> Result<()> {
+        let rows = columns[0].places.len();
+        if let Some((batches, bytes)) = &mut self.kept {
+            let batch = Batch { columns: by_column(rows, columns, Picked::copy)?, rows };
+            self.writer.write(&batch)?;
+            *bytes += batch.bytes();
+            batches.push(batch);
+        } else {
+            self.writer.write_picked(columns)?;
+        }
+        let mut sequences = (next_sequence, next_sequence + rows as i64 - 1);
+        if let [numbers, kinds] = &columns[table.schema.fields.len()..] {
+            let key_at = |row: usize| -> Result<Row> {
+                let cell =
+                    |key: &usize| Ok(Cells::new(&columns[*key].slice(row..row + 1).to_array()?).get(0).into_owned());
+                table.shape.key.indexes.iter().map(cell).collect()
+            };
             if self.rows == 0 {
-                self.keys.0 = Cells::row(&keys, 0);
+                self.keys.0 = key_at(0)?;
             }
-            self.keys.1 = Cells::row(&keys, batch.rows - 1);
+            self.keys.1 = key_at(rows - 1)?;
+            let (numbers, kinds) = (numbers.to_array()?, kinds.to_array()?);
             let numbers = numbers.as_primitive::<Int64Type>();
             sequences = min(numbers).zip(max(numbers)).unwrap_or(sequences);
             self.retractions +=
                 kinds.as_primitive::<Int8Type>().values().iter().filter(|kind| is_retraction(**kind)).count();
         }
         self.sequences = (self.sequences.0.min(sequences.0), self.sequences.1.max(sequences.1));
-        self.rows += batch.rows;
-        if let Some((batches, bytes)) = &mut self.kept {
-            batches.push(batch.clone());
-            *bytes += batch.bytes();
-        }
-        self.kept.take_if(|(_, bytes)| !table.runtime.cache.admits(*bytes));
+        self.rows += rows;
         Ok(())
     }
 }

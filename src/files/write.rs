@@ -113,7 +113,7 @@ impl Writer {
                 self.table.cancel.check()?;
                 let room = target.saturating_sub(open.as_ref().map_or(0, |file| file.size())).min(16 << 20);
                 let part = batch.slice(done, (room / row_bytes / 2).max(LEAST_ROWS).min(batch.rows - done));
-                let mut file = open.take().map_or_else(|| self.start(dir, &part, staged), Ok)?;
+                let mut file = open.take().map_or_else(|| self.start(dir, staged), Ok)?;
                 file.write(&part)?;
                 done += part.rows;
                 if file.size() >= target { drop(file.finish()?) } else { open = Some(file) }
@@ -131,13 +131,13 @@ impl Writer {
         Ok(Batch { columns, rows: count })
     }
 
-    fn start(&self, dir: &str, first: &Batch, staged: &mut Vec<Staged>) -> Result<Box<dyn FileWriter>> {
+    fn start(&self, dir: &str, staged: &mut Vec<Staged>) -> Result<Box<dyn FileWriter>> {
         let extension = format!("{:?}", self.directory.format).to_lowercase();
         let file =
             Staged { id: self.table.runtime.env.new_id().to_string(), dir: dir.into(), extension, checkpoint: 0 };
         let sink = self.table.store.create(&file.hidden_path(&self.table))?;
         staged.push(file);
-        self.encoding.start(sink, first)
+        self.encoding.start(sink)
     }
 }
 

@@ -1,4 +1,4 @@
-//! The codecs of ORC's chunks and Avro's blocks.
+//! The codecs of Parquet's pages, ORC's chunks and Avro's blocks.
 
 use std::cell::RefCell;
 use std::io::{Cursor, Read};
@@ -16,8 +16,13 @@ pub enum Codec {
     Zstd,
 }
 
+/// A little more than writers put in a page or block by default.
+const USUAL_BLOCK: usize = 1280 << 10;
+
 thread_local! {
     static ZSTD: RefCell<zstd::bulk::Decompressor<'static>> = RefCell::default();
+    /// With its level. Making one takes longer than compressing a small page.
+    static ZSTD_OUT: RefCell<(i32, zstd::bulk::Compressor<'static>)> = RefCell::default();
 }
 
 impl Codec {
@@ -35,7 +40,14 @@ impl Codec {
             (Codec::Snappy, _) => {
                 out.extend(snap::raw::Decoder::new().decompress_vec(bytes).map_err(|error| failed(&error))?)
             }
-            (Codec::Zstd, None) => zstd::stream::copy_decode(bytes, out)?,
+            (Codec::Zstd, None) => {
+                // A frame need not state its size, and one that does may lie.
+                let stated = zstd::zstd_safe::get_frame_content_size(bytes).ok().flatten();
+                let guess = stated.map_or(USUAL_BLOCK.max(4 * bytes.len()), |size| size.min(32 << 20) as usize);
+                if self.decompress(bytes, Some(guess), out).is_err() {
+                    zstd::stream::copy_decode(bytes, out)?;
+                }
+            }
             (Codec::Zstd, Some(most)) => {
                 out.reserve(most);
                 let end = out.len() as u64;
@@ -56,7 +68,14 @@ impl Codec {
                 flate2::bufread::DeflateEncoder::new(bytes, Default::default()).read_to_end(&mut out)?;
             }
             Codec::Snappy => out = snap::raw::Encoder::new().compress_vec(bytes).map_err(std::io::Error::from)?,
-            Codec::Zstd => out = zstd::bulk::compress(bytes, zstd_level)?,
+            Codec::Zstd => ZSTD_OUT.with_borrow_mut(|(level, zstd)| {
+                if std::mem::replace(level, zstd_level) != zstd_level {
+                    zstd.set_compression_level(zstd_level)?;
+                }
+                out = zstd.compress(bytes)?;
+                out.shrink_to_fit();
+                std::io::Result::Ok(())
+            })?,
             Codec::Lz4 | Codec::Lzo => return Err(err!(Internal, "only ORC has this codec")),
         }
         Ok(out)

@@ -10,18 +10,22 @@ mod parquet;
 pub mod plain;
 pub mod text;
 
+mod tally;
+
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use arrow::buffer::BooleanBuffer;
 use arrow::datatypes::Fields;
 pub use input::Input;
+pub use tally::{Tally, shorten};
 
 use crate::error::Result;
 use crate::expr::Expr;
 use crate::options::FileFormat;
-use crate::runtime::Runtime;
+use crate::runtime::{Runtime, by_column};
 use crate::storage::{Sink, Source, Store};
-use crate::types::{Batch, Batches, Datum, Field};
+use crate::types::{Batch, Batches, Datum, Field, Picked};
 
 /// A file up to this size is read in one call, and holds no descriptor open.
 const SMALL_FILE: u64 = 256 << 10;
@@ -71,7 +75,7 @@ pub struct Known {
 pub fn open(runtime: &Runtime, store: &dyn Store, path: &str, known: Known) -> Result<Arc<dyn FileReader>> {
     let source = || store.open_immutable(path, known.size).and_then(small_in_memory);
     Ok(match path.rsplit('.').next().unwrap_or_default() {
-        "parquet" => Arc::new(parquet::Reader::open(source()?, Some((&runtime.cache, store.cache_key(path)?)))?),
+        "parquet" => Arc::new(parquet::Reader::open(source()?, Some((runtime.cache.clone(), store.cache_key(path)?)))?),
         "orc" => Arc::new(orc::Reader::open(source()?, known.legacy_instants)?),
         "avro" => Arc::new(avro::Reader::open(source()?, Some(known.rows))?),
         other => return Err(err!(Unsupported, "Forebay cannot read files of 'file.format' = '{other}'")),
@@ -95,6 +99,12 @@ pub struct WriteOptions {
 }
 
 impl WriteOptions {
+    /// The field that each column of a batch fills.
+    fn sources(&self) -> Vec<&Field> {
+        let by_source: BTreeMap<_, _> = self.columns.iter().map(|(field, source)| (source, field)).collect();
+        by_source.into_values().collect()
+    }
+
     pub fn extension(&self) -> &'static str {
         if self.format == FileFormat::Avro { "avro" } else { "parquet" }
     }
@@ -111,6 +121,18 @@ impl WriteOptions {
 
 pub trait FileWriter: Send {
     fn write(&mut self, batch: &Batch) -> Result<()>;
+
+    /// Writes rows that are not in one batch. The columns have equally many.
+    fn write_picked(&mut self, columns: &[Picked<'_>]) -> Result<()> {
+        let rows = columns[0].places.len();
+        self.write(&Batch { columns: by_column(rows, columns, Picked::to_array)?, rows })
+    }
+
+    /// About how many bytes of the file it can take at once.
+    fn room(&self) -> usize {
+        2 << 20
+    }
+
     /// About the size that the file would have if it ended now.
     fn size(&self) -> usize;
     fn finish(self: Box<Self>) -> Result<Written>;
@@ -120,12 +142,12 @@ pub struct Written {
     pub size: usize,
     /// The least and greatest value in each column of the batches. NULL where they are not known.
     pub bounds: Vec<(Datum<'static>, Datum<'static>)>,
+    pub tallies: Vec<Tally>,
 }
 
-/// `sample` is the first batch that will be written, from which encodings are chosen.
-pub fn create(sink: Box<dyn Sink>, options: &WriteOptions, sample: &Batch) -> Result<Box<dyn FileWriter>> {
+pub fn create(sink: Box<dyn Sink>, options: &WriteOptions) -> Result<Box<dyn FileWriter>> {
     Ok(match options.format {
-        FileFormat::Avro => Box::new(avro::Writer::new(sink, options, sample)?),
-        FileFormat::Parquet | FileFormat::Orc => Box::new(parquet::Writer::new(sink, options, sample)?),
+        FileFormat::Avro => Box::new(avro::Writer::new(sink, options)?),
+        FileFormat::Parquet | FileFormat::Orc => Box::new(parquet::Writer::new(sink, options)?),
     })
 }

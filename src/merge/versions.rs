@@ -3,13 +3,13 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, Int8Array, Int64Array};
-use arrow::compute::{concat, interleave};
+use arrow::array::{ArrayRef, AsArray, Int8Array, Int64Array};
+use arrow::compute::concat;
 use arrow::datatypes::{Int8Type, Int64Type};
 
 use crate::error::Result;
 use crate::runtime::by_column;
-use crate::types::Batch;
+use crate::types::{Batch, Picked, Place};
 
 /// Where a batch came from.
 #[derive(Clone, Copy, Debug, Default)]
@@ -25,7 +25,7 @@ pub struct Versions<'a> {
     batches: Vec<Cow<'a, Batch>>,
     origins: Vec<Origin>,
     /// The batch and row of each version.
-    places: Vec<(u32, u32)>,
+    places: Vec<Place>,
     /// Whether the versions are all rows of all batches, in order.
     whole: bool,
     pub sequences: Vec<i64>,
@@ -87,41 +87,41 @@ impl<'a> Versions<'a> {
 
     /// A column of all versions.
     pub fn column(&self, column: usize) -> Result<ArrayRef> {
+        let all = self.picked(column, &self.places);
         match &self.batches[..] {
             [only] if self.whole => Ok(only.columns[column].clone()),
-            _ if self.whole => Ok(concat(&self.arrays(column))?),
-            _ => Ok(interleave(&self.arrays(column), &self.locate(0..self.len() as u32))?),
+            _ if self.whole => Ok(concat(&all.arrays)?),
+            _ => all.copy(),
         }
     }
 
-    fn arrays(&self, column: usize) -> Vec<&dyn Array> {
-        self.batches.iter().map(|batch| batch.columns[column].as_ref()).collect()
+    pub fn locate(&self, picks: &[u32]) -> Vec<Place> {
+        picks.iter().map(|pick| self.places[*pick as usize]).collect()
     }
 
-    fn locate(&self, picks: impl Iterator<Item = u32>) -> Vec<(usize, usize)> {
-        picks.map(|pick| self.places[pick as usize]).map(|(batch, row)| (batch as usize, row as usize)).collect()
+    pub fn picked<'b>(&'b self, column: usize, places: &'b [Place]) -> Picked<'b> {
+        Picked { arrays: self.batches.iter().map(|batch| batch.columns[column].as_ref()).collect(), places }
     }
 
     /// Some columns of some versions.
     pub fn take(&self, columns: &[usize], picks: &[u32]) -> Result<Batch> {
-        let places = self.locate(picks.iter().copied());
-        if let Some((batch, start)) = places.first().copied().filter(|_| self.whole)
-            && places.iter().zip(start..).all(|(place, row)| *place == (batch, row))
-        {
-            return Ok(self.batches[batch].project(columns).slice(start, picks.len()));
-        }
-        let columns = by_column(picks.len(), columns, |column| Ok(interleave(&self.arrays(*column), &places)?))?;
+        let places = self.locate(picks);
+        let take = if self.whole { Picked::to_array } else { Picked::copy };
+        let columns = by_column(picks.len(), columns, |column| take(&self.picked(*column, &places)))?;
         Ok(Batch { columns, rows: picks.len() })
     }
 
-    /// Some versions as a stored batch, with other kinds if given.
-    pub fn gather(&self, picks: &[u32], kinds: Option<&[i8]>) -> Result<Batch> {
-        let mut batch = self.take(&Vec::from_iter(0..self.width), picks)?;
+    /// The sequence numbers and the kinds of some versions, with other kinds if given.
+    pub fn system_columns(&self, picks: &[u32], kinds: Option<&[i8]>) -> [ArrayRef; 2] {
         let own_kinds = || picks.iter().map(|pick| self.kinds[*pick as usize]).collect();
-        batch
-            .columns
-            .push(Arc::new(Int64Array::from_iter_values(picks.iter().map(|pick| self.sequences[*pick as usize]))));
-        batch.columns.push(Arc::new(Int8Array::from(kinds.map_or_else(own_kinds, <[i8]>::to_vec))));
+        let sequences = Int64Array::from_iter_values(picks.iter().map(|pick| self.sequences[*pick as usize]));
+        [Arc::new(sequences), Arc::new(Int8Array::from(kinds.map_or_else(own_kinds, <[i8]>::to_vec)))]
+    }
+
+    /// Some versions as a stored batch.
+    pub fn gather(&self, picks: &[u32]) -> Result<Batch> {
+        let mut batch = self.take(&Vec::from_iter(0..self.width), picks)?;
+        batch.columns.extend(self.system_columns(picks, None));
         Ok(batch)
     }
 

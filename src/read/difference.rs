@@ -64,7 +64,7 @@ fn merged(
                 let Some(mut versions) = windows.next_window()? else { return Ok(None) };
                 let groups = merger.group(&versions)?;
                 let picks = merger.merge(&mut versions, &groups, false)?;
-                Ok(Some((versions.gather(&picks, None)?, Origin { level: 0, file: side })))
+                Ok(Some((versions.gather(&picks)?, Origin { level: 0, file: side })))
             };
             Ok(Box::new(std::iter::from_fn(move || next().transpose())))
         })

@@ -58,7 +58,7 @@ pub fn millis(duration: Duration) -> i64 {
 pub struct Runtime {
     pub(crate) threads: usize,
     pub(crate) budget: Budget,
-    pub(crate) cache: Cache,
+    pub(crate) cache: Arc<Cache>,
     pub(crate) env: Arc<dyn Environment>,
     pub(crate) counters: Counters,
     pub log: Arc<Log>,
@@ -84,7 +84,7 @@ impl Runtime {
         let memory = options::get(options, "memory")?.map_or(DEFAULT_MEMORY, |Size(bytes)| bytes);
         ensure!(memory >= MIN_MEMORY, Invalid, "option 'memory' must be at least 1 mb");
         let budget = Budget::new(memory);
-        let cache = Cache::new(budget.for_cache());
+        let cache = Arc::new(Cache::new(budget.for_cache()));
         let network = Network::new(threads, budget.for_task(1));
         let foreground = new_pool("forebay", threads)?;
         let (counters, log) = (Counters::default(), Arc::default());

@@ -12,6 +12,7 @@ mod from_text;
 mod json;
 pub mod nested;
 mod parse;
+mod picked;
 mod spill;
 pub mod text;
 mod zone;
@@ -24,6 +25,7 @@ pub use data_type::{DataType, Field, Kind, MAX_DEPTH, MAX_LENGTH, check_members,
 pub use datum::{Cells, Datum, Row, Values, nanos_per, relabel, to_array};
 pub use evolve::{evolve, keeps_order};
 pub use parse::parse_columns;
+pub use picked::{Picked, Place};
 pub use spill::spill;
 pub use zone::Zone;
 

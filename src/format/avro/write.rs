@@ -8,7 +8,7 @@ use super::blocks::{Header, codec};
 use super::encode::{Cell, Column};
 use super::schema::{physical, record_schema};
 use crate::error::Result;
-use crate::format::{FileWriter, WriteOptions, Written};
+use crate::format::{FileWriter, Tally, WriteOptions, Written};
 use crate::runtime::{by_column, in_parallel};
 use crate::storage::Sink;
 use crate::types::{Batch, Cells, Datum, Field};
@@ -25,11 +25,12 @@ pub struct Writer {
 }
 
 impl Writer {
-    pub fn new(mut sink: Box<dyn Sink>, options: &WriteOptions, sample: &Batch) -> Result<Writer> {
+    pub fn new(mut sink: Box<dyn Sink>, options: &WriteOptions) -> Result<Writer> {
         let schema = record_schema(options)?;
         let header = Header::new(schema, codec(&options.compression)?);
         let start = header.encode()?;
         sink.write_all(&start)?;
+        let width = if options.plain { 0 } else { options.sources().len() };
         Ok(Writer {
             sink,
             schema: physical(&header.schema.parse()?)?,
@@ -38,7 +39,8 @@ impl Writer {
             zstd_level: options.zstd_level,
             written: Written {
                 size: start.len(),
-                bounds: vec![(Datum::Null, Datum::Null); if options.plain { 0 } else { sample.columns.len() }],
+                bounds: vec![(Datum::Null, Datum::Null); width],
+                tallies: vec![Tally::default(); width],
             },
         })
     }
@@ -75,6 +77,7 @@ impl FileWriter for Writer {
             self.sink.write_all(&block)?;
             self.written.size += block.len();
         }
+        self.written.tallies.iter_mut().zip(&batch.columns).for_each(|(tally, column)| tally.add(column));
         let columns = self.written.bounds.iter_mut().zip(&batch.columns);
         by_column(batch.rows, columns, |(bounds, array)| {
             widen(bounds, array);

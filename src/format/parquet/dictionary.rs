@@ -7,18 +7,18 @@ use std::hash::BuildHasher;
 use crate::types::nested::Parts;
 use crate::types::{Cells, Datum};
 
-const SAMPLE: usize = 2048;
+pub const SAMPLE: usize = 2048;
 const MOST_ENTRIES: usize = 32 << 10;
 
 /// For each leaf of `array` in order, whether a dictionary pays.
 pub fn choose(array: &ArrayRef, choices: &mut Vec<bool>) {
     match Parts::of(array) {
         Some(parts) => parts.children.iter().for_each(|child| choose(child, choices)),
-        None => choices.push(pays(array)),
+        None => choices.push(pays_for(array)),
     }
 }
 
-fn pays(array: &ArrayRef) -> bool {
+fn pays_for(array: &ArrayRef) -> bool {
     let cells = Cells::new(array);
     let hasher = FixedState::default();
     let hash = |row| match cells.get(row) {
@@ -29,8 +29,13 @@ fn pays(array: &ArrayRef) -> bool {
     };
     let mut seen = foldhash::HashSet::with_capacity_and_hasher(array.len().min(SAMPLE), Default::default());
     let sampled = (0..array.len()).filter_map(hash).take(SAMPLE).map(|hash| seen.insert(hash)).count();
-    let repeats = sampled - seen.len();
+    pays(sampled, seen.len(), array.len() - array.null_count())
+}
+
+/// Whether it pays for about `expected` values, of whose first `sampled` so many are distinct.
+pub fn pays(sampled: usize, distinct: usize, expected: usize) -> bool {
+    let repeats = sampled - distinct;
     // Among n draws from d equally likely values, about n²/2d repeat.
     let distinct = (sampled * sampled / 2).checked_div(repeats).unwrap_or(usize::MAX);
-    2 * repeats >= sampled || distinct <= ((array.len() - array.null_count()) / 2).min(MOST_ENTRIES)
+    2 * repeats >= sampled || distinct <= (expected / 2).min(MOST_ENTRIES)
 }

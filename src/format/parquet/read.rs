@@ -1,11 +1,10 @@
 //! Reads a Parquet file, decoding the columns of a large row group in parallel.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use arrow::array::{ArrayRef, BooleanArray, BooleanBufferBuilder};
 use arrow::buffer::BooleanBuffer;
-use arrow::compute::{FilterBuilder, FilterPredicate, cast};
-use arrow::datatypes::{DataType as Arrow, FieldRef, Fields, Schema};
+use arrow::datatypes::{FieldRef, Fields};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder, RowSelection,
@@ -14,22 +13,26 @@ use parquet::basic::Type as Physical;
 use parquet::file::metadata::PageIndexPolicy;
 use parquet::schema::types::SchemaDescriptor;
 
+use super::flat::{self, PageCache};
 use super::source::{Chunks, ranges_of};
 use super::{int96, statistics};
 use crate::error::Result;
 use crate::expr::{Expr, Test};
 use crate::format::FileReader;
-use crate::runtime::{Cache, in_parallel};
+use crate::runtime::in_parallel;
 use crate::storage::Source;
 use crate::types::{Batch, Batches};
 
-/// Below this many decoded bytes, one decoder is quicker than several.
+/// Below this many decoded bytes, one thread is quicker than several.
 const SMALL_READ: i64 = 256 << 10;
-const MOST_DECODERS: usize = 32;
+const MOST_TASKS: usize = 32;
+/// A read that pruning has cut to so few rows of a group is likely to come again, so its pages are cached.
+const FEW_ROWS: usize = 32 << 10;
 
 pub struct Reader {
     chunks: Chunks,
     footer: Arc<Footer>,
+    cached: Option<PageCache>,
 }
 
 struct Footer {
@@ -37,7 +40,6 @@ struct Footer {
     /// The first leaf of each top-level column.
     first_leaves: Vec<usize>,
     has_int96: bool,
-    with_views: OnceLock<Result<ArrowReaderMetadata>>,
 }
 
 impl Footer {
@@ -55,33 +57,19 @@ impl Footer {
         let first_leaves =
             (0..metadata.schema().fields().len()).map(|root| roots.partition_point(|other| *other < root)).collect();
         let bytes = metadata.metadata().memory_size() + 512 * roots.len();
-        Ok((Footer { metadata, first_leaves, has_int96, with_views: OnceLock::new() }, bytes))
-    }
-
-    /// The same, with top-level strings decoded as views.
-    fn with_views(&self) -> Result<&ArrowReaderMetadata> {
-        let viewed = |field: &FieldRef| match field.data_type() {
-            Arrow::Utf8 => Arc::new(field.as_ref().clone().with_data_type(Arrow::Utf8View)),
-            _ => field.clone(),
-        };
-        let load = || {
-            let schema = Schema::new(Vec::from_iter(self.metadata.schema().fields().iter().map(viewed)));
-            let options = ArrowReaderOptions::new().with_schema(Arc::new(schema));
-            Ok(ArrowReaderMetadata::try_new(self.metadata.metadata().clone(), options)?)
-        };
-        self.with_views.get_or_init(load).as_ref().map_err(Clone::clone)
+        Ok((Footer { metadata, first_leaves, has_int96 }, bytes))
     }
 }
 
 impl Reader {
-    /// `cached` is where the footer of a file that never changes is kept.
-    pub fn open(source: Arc<dyn Source>, cached: Option<(&Cache, String)>) -> Result<Reader> {
+    /// `cached` is where the footer and pages of a file that never changes are kept.
+    pub fn open(source: Arc<dyn Source>, cached: Option<PageCache>) -> Result<Reader> {
         let chunks = Chunks(source);
-        let footer = match cached {
-            Some((cache, key)) => cache.get_or_load(&key, || Footer::load(&chunks))?,
+        let footer = match &cached {
+            Some((cache, key)) => cache.get_or_load(key, || Footer::load(&chunks))?,
             None => Arc::new(Footer::load(&chunks)?.0),
         };
-        Ok(Reader { footer, chunks })
+        Ok(Reader { footer, chunks, cached })
     }
 
     fn rows_in(&self, group: usize) -> usize {
@@ -156,67 +144,65 @@ impl FileReader for Reader {
         selection: Option<&BooleanBuffer>,
         batch_rows: usize,
     ) -> Result<Batches> {
-        // Rows that are scattered over the whole group are cheaper to decode and then drop than to skip. Strings are
-        // then decoded as views, so that only those that stay are copied.
-        let mut scattered = selection.filter(|rows| is_scattered(rows)).cloned();
-        let metadata = if scattered.is_some() { self.footer.with_views()? } else { &self.footer.metadata };
-        let ranges = |rows: &BooleanBuffer| {
-            RowSelection::from_consecutive_ranges(rows.set_slices().map(|(start, end)| start..end), rows.len())
-        };
-        let selection = selection.filter(|_| scattered.is_none()).map(ranges);
-        let decoder = |columns: &[usize]| {
+        let (metadata, rows) = (&self.footer.metadata, self.rows_in(group));
+        ensure!(rows <= u32::MAX as usize, Unsupported, "Forebay cannot read a row group of {rows} rows");
+        let selected = selection.map_or(rows, BooleanBuffer::count_set_bits);
+        let cache = self.cached.as_ref().filter(|_| selected <= FEW_ROWS && selected < rows / 8);
+        let decoder = |column: &usize| {
+            let (chunk, field) =
+                ((&**metadata.metadata(), group, self.footer.first_leaves[*column]), metadata.schema().field(*column));
+            if let Some(flat) = flat::Decoder::new(&self.chunks, chunk, field.data_type(), cache)? {
+                return Ok(Decoder::Flat(flat));
+            }
             let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(self.chunks.clone(), metadata.clone())
                 .with_row_groups(vec![group])
                 .with_batch_size(batch_rows)
-                .with_projection(ProjectionMask::roots(metadata.parquet_schema(), columns.iter().copied()));
-            Ok(selection.clone().into_iter().fold(builder, |builder, rows| builder.with_row_selection(rows)).build()?)
+                .with_projection(ProjectionMask::roots(metadata.parquet_schema(), [*column]));
+            let ranges = |rows: &BooleanBuffer| RowSelection::from_filters(&[BooleanArray::new(rows.clone(), None)]);
+            let builder =
+                selection.map(ranges).into_iter().fold(builder, |builder, rows| builder.with_row_selection(rows));
+            Ok(Decoder::General(builder.build()?))
         };
+        let mut decoders = columns.iter().map(decoder).collect::<Result<Vec<_>>>()?;
         let small = metadata.metadata().row_group(group).total_byte_size() < SMALL_READ;
-        let share = if small { columns.len() } else { columns.len().div_ceil(MOST_DECODERS) };
-        let mut decoders: Vec<ParquetRecordBatchReader> = in_parallel(columns.chunks(share), decoder)?;
-        let has_int96 = self.footer.has_int96;
-        Ok(Box::new(std::iter::from_fn(move || {
-            let keep = scattered.as_mut().map(|rest| {
-                let keep = BooleanArray::new(rest.slice(0, batch_rows.min(rest.len())), None);
-                *rest = rest.slice(keep.len(), rest.len() - keep.len());
-                FilterBuilder::new(&keep).optimize().build()
-            });
-            next_batch(&mut decoders, keep.as_ref(), has_int96).transpose()
-        })))
+        let share = if small { columns.len() } else { columns.len().div_ceil(MOST_TASKS) };
+        let (selection, has_int96, mut start) = (selection.cloned(), self.footer.has_int96, 0);
+        let mut next = move || {
+            let chosen: Vec<u32> = match &selection {
+                Some(selection) => {
+                    let mut chosen = Vec::with_capacity(batch_rows.min(selected));
+                    let rest = selection.slice(start, rows - start);
+                    chosen.extend(rest.set_indices_u32().take(batch_rows).map(|row| row + start as u32));
+                    chosen
+                }
+                None => (start as u32..rows.min(start + batch_rows) as u32).collect(),
+            };
+            let Some(last) = chosen.last() else { return Ok(None) };
+            start = *last as usize + 1;
+            let read = |decoders: &mut [Decoder]| -> Result<Vec<_>> {
+                decoders.iter_mut().map(|decoder| decoder.read(&chosen, has_int96)).collect()
+            };
+            Ok(Some(Batch { columns: in_parallel(decoders.chunks_mut(share), read)?.concat(), rows: chosen.len() }))
+        };
+        Ok(Box::new(std::iter::from_fn(move || next().transpose())))
     }
 }
 
-/// Whether nearly every stretch of about a page has many selected rows.
-fn is_scattered(rows: &BooleanBuffer) -> bool {
-    const STRETCH: usize = 8192;
-    let dense = |start: usize| rows.slice(start, STRETCH.min(rows.len() - start)).count_set_bits() >= STRETCH / 32;
-    let stretches = (0..rows.len()).step_by(STRETCH);
-    8 * stretches.clone().filter(|start| !dense(*start)).count() <= stretches.len()
+#[allow(clippy::large_enum_variant, reason = "the large one is the usual one")]
+enum Decoder {
+    Flat(flat::Decoder),
+    General(ParquetRecordBatchReader),
 }
 
-fn next_batch(
-    decoders: &mut [ParquetRecordBatchReader],
-    keep: Option<&FilterPredicate>,
-    has_int96: bool,
-) -> Result<Option<Batch>> {
-    let finish = |column: &ArrayRef| {
-        let column = keep.map_or_else(|| Ok(column.clone()), |keep| keep.filter(column))?;
-        match column.data_type() {
-            Arrow::Utf8View => Ok(cast(&column, &Arrow::Utf8)?),
-            _ if has_int96 => int96::decode(column),
-            _ => Ok(column),
-        }
-    };
-    let parts = in_parallel(decoders, |decoder| {
-        let Some(decoded) = decoder.next().transpose()? else { return Ok(None) };
-        let columns = decoded.columns().iter().map(finish).collect::<Result<Vec<_>>>()?;
-        Ok(Some(Batch { rows: columns[0].len(), columns }))
-    })?;
-    let rows = parts[0].as_ref().map(|part| part.rows);
-    ensure!(
-        parts.iter().all(|part| part.as_ref().map(|part| part.rows) == rows),
-        Corrupt,
-        "its columns differ in length"
-    );
-    Ok(rows.map(|rows| Batch { columns: parts.into_iter().flatten().flat_map(|part| part.columns).collect(), rows }))
+impl Decoder {
+    /// The next batch, which has these rows of the group.
+    fn read(&mut self, rows: &[u32], has_int96: bool) -> Result<ArrayRef> {
+        let general = match self {
+            Decoder::Flat(flat) => return flat.read(rows),
+            Decoder::General(general) => general,
+        };
+        let batch = general.next().transpose()?.filter(|batch| batch.num_rows() == rows.len());
+        let column = batch.ok_or_else(|| err!(Corrupt, "its columns differ in length"))?.column(0).clone();
+        if has_int96 { int96::decode(column) } else { Ok(column) }
+    }
 }

@@ -7,24 +7,25 @@ use parquet::arrow::arrow_writer::ArrowColumnChunk;
 use parquet::column::writer::ColumnCloseResult;
 use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::writer::SerializedFileWriter;
-use parquet::schema::types::{ColumnDescPtr, Type};
+use parquet::schema::types::{ColumnDescPtr, TypePtr};
 
 use crate::error::Result;
 
-/// The pages of a chunk of a top-level scalar column, which can be appended to a row group any number of times.
-pub fn detach(chunk: ArrowColumnChunk) -> Result<(Bytes, ColumnCloseResult)> {
-    let mut close = chunk.close().clone();
-    let schema =
-        Type::group_type_builder("chunk").with_fields(vec![close.metadata.column_descr().self_type_ptr()]).build()?;
-    let buffer = Vec::with_capacity(close.bytes_written as usize + 4096);
-    let mut file = SerializedFileWriter::new(buffer, Arc::new(schema), Arc::default())?;
+/// The pages of the chunks of `schema`'s leaves, which can then be appended to a row group any number of times.
+pub fn detach(chunks: Vec<ArrowColumnChunk>, schema: TypePtr) -> Result<Vec<(Bytes, ColumnCloseResult)>> {
+    let mut closes = Vec::from_iter(chunks.iter().map(|chunk| chunk.close().clone()));
+    let buffer = Vec::with_capacity(closes.iter().map(|close| close.bytes_written as usize + 4096).sum());
+    let mut file = SerializedFileWriter::new(buffer, schema, Arc::default())?;
     let mut group = file.next_row_group()?;
-    chunk.append_to_row_group(&mut group)?;
+    chunks.into_iter().try_for_each(|chunk| chunk.append_to_row_group(&mut group))?;
     group.close()?;
     let footer = file.finish()?;
-    close.metadata = footer.row_group(0).column(0).clone();
-    close.offset_index = footer.offset_index().map(|groups| groups[0][0].clone());
-    Ok((std::mem::take(file.inner_mut()).into(), close))
+    for (leaf, close) in closes.iter_mut().enumerate() {
+        close.metadata = footer.row_group(0).column(leaf).clone();
+        close.offset_index = footer.offset_index().map(|groups| groups[0][leaf].clone());
+    }
+    let bytes = Bytes::from(std::mem::take(file.inner_mut()));
+    Ok(closes.into_iter().map(|close| (bytes.clone(), close)).collect())
 }
 
 /// Makes the chunk one of `column`, whose values must encode to the same bytes.

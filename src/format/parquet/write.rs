@@ -1,26 +1,26 @@
 //! Writes a Parquet file, encoding its columns in parallel, and each column of a batch once.
 
+use std::io::{BufWriter, Write};
 use std::sync::Arc;
 
-use arrow::datatypes::{Field as ArrowField, Schema};
-use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowColumnWriter, ArrowRowGroupWriterFactory, compute_leaves};
-use parquet::basic::{Compression, GzipLevel, Type as Physical, ZstdLevel};
-use parquet::file::properties::{EnabledStatistics, WriterProperties};
+use arrow::datatypes::Field as ArrowField;
+use parquet::basic::{Compression, GzipLevel, ZstdLevel};
 use parquet::file::writer::SerializedFileWriter;
-use parquet::schema::types::SchemaDescriptor;
 
-use super::{dictionary, int96, schema, splice, statistics};
+use super::flat::{self, Settings};
+use super::{general, schema, splice, statistics};
 use crate::error::Result;
-use crate::format::{FileWriter, WriteOptions, Written};
+use crate::format::{FileWriter, Tally, WriteOptions, Written};
 use crate::runtime::by_column;
 use crate::storage::Sink;
-use crate::types::{Batch, Datum, Field};
+use crate::types::{Batch, Datum, Picked};
 
 const GROUP_ROWS: usize = 1 << 20;
+const PAGE_BYTES: usize = 1 << 20;
+const WRITE_BYTES: usize = 120 << 10;
 
 pub struct Writer {
     file: SerializedFileWriter<SharedSink>,
-    factory: ArrowRowGroupWriterFactory,
     /// One for each column of a batch.
     columns: Vec<Column>,
     /// For each column of the file, the column of a batch that fills it.
@@ -32,15 +32,22 @@ pub struct Writer {
 struct Column {
     /// As the encoder sees it.
     field: ArrowField,
-    leaf_count: usize,
-    /// Empty between row groups.
-    leaves: Vec<ArrowColumnWriter>,
+    /// The first leaf of the file that it fills.
+    leaf: usize,
+    encoder: Encoder,
+    tally: Tally,
+}
+
+#[allow(clippy::large_enum_variant, reason = "the large one is the usual one")]
+enum Encoder {
+    Flat(flat::Encoder),
+    General(general::Encoder),
 }
 
 /// The parquet crate cannot both finish a file and give its sink back, so the sink is taken from under it.
-struct SharedSink(Option<Box<dyn Sink>>);
+struct SharedSink(Option<BufWriter<Box<dyn Sink>>>);
 
-impl std::io::Write for SharedSink {
+impl Write for SharedSink {
     fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
         self.0.as_mut().map_or(Ok(0), |sink| sink.write(bytes))
     }
@@ -65,53 +72,34 @@ pub fn compression(codec: &str, zstd_level: i32) -> Result<Compression> {
 }
 
 impl Writer {
-    pub fn new(sink: Box<dyn Sink>, options: &WriteOptions, sample: &Batch) -> Result<Writer> {
-        let mut by_source: Vec<Option<&Field>> = vec![None; sample.columns.len()];
-        options.columns.iter().for_each(|(field, source)| by_source[*source] = Some(field));
-        let fields: Vec<&Field> = by_source.into_iter().flatten().collect();
-        let encoded = SchemaDescriptor::new(schema::message(fields.iter().copied())?);
-
-        let (mut columns, mut dictionaries) = (Vec::new(), Vec::new());
-        for (field, array) in fields.iter().zip(&sample.columns) {
-            let before = dictionaries.len();
-            dictionary::choose(array, &mut dictionaries);
-            let field = ArrowField::new(&field.name, int96::encoded_type(array.data_type()), field.data_type.nullable);
-            columns.push(Column { field, leaf_count: dictionaries.len() - before, leaves: Vec::new() });
-        }
-
-        let page_rows = options.page_rows.max(1);
-        let mut properties = WriterProperties::builder()
-            .set_compression(compression(&options.compression, options.zstd_level)?)
-            .set_dictionary_enabled(false)
-            .set_data_page_row_count_limit(page_rows)
-            .set_write_batch_size(page_rows.min(4000))
-            .set_statistics_truncate_length(Some(512));
-        for (leaf, dictionary) in encoded.columns().iter().zip(dictionaries) {
-            if leaf.physical_type() == Physical::INT96 {
-                properties = properties.set_column_statistics_enabled(leaf.path().clone(), EnabledStatistics::None);
-            } else if dictionary {
-                properties = properties.set_column_dictionary_enabled(leaf.path().clone(), true);
-            }
-        }
-        let template = SerializedFileWriter::new(
-            std::io::sink(),
-            int96::disguise(&encoded.root_schema_ptr())?,
-            Arc::new(properties.build()),
-        )?;
-        let arrow = Schema::new(columns.iter().map(|column| column.field.clone()).collect::<Vec<_>>());
+    pub fn new(sink: Box<dyn Sink>, options: &WriteOptions) -> Result<Writer> {
+        let (sink, fields) = (SharedSink(Some(BufWriter::with_capacity(WRITE_BYTES, sink))), options.sources());
         let stored = schema::message(options.columns.iter().map(|(field, _)| field))?;
-        Ok(Writer {
-            file: SerializedFileWriter::new(SharedSink(Some(sink)), stored, Arc::default())?,
-            factory: ArrowRowGroupWriterFactory::new(&template, Arc::new(arrow)),
-            columns,
-            sources: options.columns.iter().map(|(_, source)| *source).collect(),
-            group_bytes: options.group_bytes,
-            group_rows: 0,
-        })
+        let file = SerializedFileWriter::new(sink, stored, Arc::default())?;
+        let settings = Settings {
+            compression: compression(&options.compression, options.zstd_level)?,
+            page_rows: options.page_rows.max(1),
+            page_bytes: (options.group_bytes / 2 / fields.len()).clamp(8 << 10, PAGE_BYTES),
+        };
+        let (sources, leaves) =
+            (Vec::from_iter(options.columns.iter().map(|(_, source)| *source)), file.schema_descr());
+        let mut first_leaves = vec![0; fields.len()];
+        (0..leaves.num_columns()).rev().for_each(|leaf| first_leaves[sources[leaves.get_column_root_idx(leaf)]] = leaf);
+        let column = |(field, leaf)| {
+            let flat = flat::Encoder::new(leaves.column(leaf), settings).map(Encoder::Flat);
+            let encoder = flat.unwrap_or_else(|| Encoder::General(general::Encoder::new(field, settings)));
+            Column { field: general::encoded_field(field), leaf, encoder, tally: Tally::default() }
+        };
+        let columns = fields.into_iter().zip(first_leaves).map(column).collect();
+        Ok(Writer { file, columns, sources, group_bytes: options.group_bytes, group_rows: 0 })
     }
 
-    fn leaves(&self) -> impl Iterator<Item = &ArrowColumnWriter> {
-        self.columns.iter().flat_map(|column| &column.leaves)
+    fn buffered(&self) -> usize {
+        let size = |column: &Column| match &column.encoder {
+            Encoder::Flat(encoder) => encoder.size(),
+            Encoder::General(encoder) => encoder.size(),
+        };
+        self.columns.iter().map(size).sum()
     }
 
     fn end_group(&mut self) -> Result<()> {
@@ -119,24 +107,16 @@ impl Writer {
         if rows == 0 {
             return Ok(());
         }
-        let close =
-            |column: &mut Column| column.leaves.drain(..).map(|leaf| Ok(leaf.close()?)).collect::<Result<Vec<_>>>();
-        let mut chunks: Vec<Vec<ArrowColumnChunk>> = by_column(rows, &mut self.columns, close)?;
-        let mut detached = vec![None; chunks.len()];
-        let mut stored = self.file.schema_descr().columns().to_vec().into_iter();
+        let chunks = by_column(rows, &mut self.columns, |column| match &mut column.encoder {
+            Encoder::Flat(encoder) => Ok(vec![encoder.close(&mut column.tally)?]),
+            Encoder::General(encoder) => encoder.close(),
+        })?;
+        let stored = self.file.schema_descr().columns().to_vec();
         let mut group = self.file.next_row_group()?;
-        for (position, source) in self.sources.iter().enumerate() {
-            if detached[*source].is_none() && self.sources[position + 1..].contains(source) {
-                detached[*source] = chunks[*source].pop().map(splice::detach).transpose()?;
-            }
-            for ((pages, mut close), column) in detached[*source].clone().into_iter().zip(&mut stored) {
-                splice::relabel(&mut close, column)?;
-                group.append_column(&pages, close)?;
-            }
-            for (mut chunk, column) in chunks[*source].drain(..).zip(&mut stored) {
-                splice::relabel(chunk.close_mut(), column)?;
-                chunk.append_to_row_group(&mut group)?;
-            }
+        for ((pages, close), column) in self.sources.iter().flat_map(|source| &chunks[*source]).zip(stored) {
+            let mut close = close.clone();
+            splice::relabel(&mut close, column)?;
+            group.append_column(pages, close)?;
         }
         group.close()?;
         Ok(())
@@ -145,37 +125,41 @@ impl Writer {
 
 impl FileWriter for Writer {
     fn write(&mut self, batch: &Batch) -> Result<()> {
-        if self.group_rows == 0 {
-            let mut leaves = self.factory.create_column_writers(0)?.into_iter();
-            self.columns.iter_mut().for_each(|column| column.leaves.extend(leaves.by_ref().take(column.leaf_count)));
-        }
-        by_column(batch.rows, self.columns.iter_mut().zip(&batch.columns), |(column, array)| {
-            let values = compute_leaves(&column.field, &int96::encode(array, column.field.data_type())?)?;
-            Ok(column.leaves.iter_mut().zip(&values).try_for_each(|(leaf, values)| leaf.write(values))?)
+        self.write_picked(&Vec::from_iter(Picked::whole(&batch.columns, &Picked::all(batch.rows))))
+    }
+
+    fn write_picked(&mut self, columns: &[Picked<'_>]) -> Result<()> {
+        let rows = columns[0].places.len();
+        by_column(rows, self.columns.iter_mut().zip(columns), |(column, picked)| match &mut column.encoder {
+            Encoder::Flat(encoder) => encoder.write(picked),
+            Encoder::General(encoder) => encoder.write(picked, &mut column.tally),
         })?;
-        self.group_rows += batch.rows;
-        let buffered: usize = self.leaves().map(ArrowColumnWriter::get_estimated_total_bytes).sum();
-        if self.group_rows >= GROUP_ROWS || buffered >= self.group_bytes { self.end_group() } else { Ok(()) }
+        self.group_rows += rows;
+        if self.group_rows >= GROUP_ROWS || self.room() <= self.group_bytes / 8 { self.end_group() } else { Ok(()) }
+    }
+
+    fn room(&self) -> usize {
+        self.group_bytes.saturating_sub(self.buffered())
     }
 
     fn size(&self) -> usize {
-        self.file.bytes_written() + self.leaves().map(ArrowColumnWriter::get_estimated_total_bytes).sum::<usize>()
+        self.file.bytes_written() + self.buffered()
     }
 
     fn finish(mut self: Box<Self>) -> Result<Written> {
         self.end_group()?;
         let footer = self.file.finish()?;
-        let size = self.file.bytes_written();
-        self.file.inner_mut().0.take().map_or(Ok(()), Sink::finish)?;
-        let mut bounds = vec![(Datum::Null, Datum::Null); self.columns.len()];
-        let mut leaf = 0;
-        for source in self.sources {
-            let column = &self.columns[source];
-            if !column.field.data_type().is_nested() {
-                bounds[source] = statistics::of_file(&footer, leaf, &column.field)?;
-            }
-            leaf += column.leaf_count;
+        if let Some(sink) = self.file.inner_mut().0.take() {
+            sink.into_inner().map_err(|failure| failure.into_error())?.finish()?;
         }
-        Ok(Written { size, bounds })
+        let bounds = |column: &Column| match column.field.data_type().is_nested() {
+            true => Ok((Datum::Null, Datum::Null)),
+            false => statistics::of_file(&footer, column.leaf, &column.field),
+        };
+        Ok(Written {
+            size: self.file.bytes_written(),
+            bounds: self.columns.iter().map(bounds).collect::<Result<_>>()?,
+            tallies: self.columns.iter().map(|column| column.tally).collect(),
+        })
     }
 }

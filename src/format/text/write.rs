@@ -76,7 +76,7 @@ impl FileWriter for Writer {
     }
 
     fn finish(self: Box<Self>) -> Result<Written> {
-        let written = Written { size: self.size, bounds: Vec::new() };
+        let written = Written { size: self.size, bounds: Vec::new(), tallies: Vec::new() };
         self.sink.finish().map(|()| written)
     }
 }

@@ -55,7 +55,7 @@ pub fn fold(rules: &Rules, versions: &mut Versions<'_>, groups: &Groups, folds_s
         let chunk;
         (chunk, due) = due.split_at(full.map_or(due.len(), |last| last + 1));
         let mut copy = Versions::new(rules.columns.len(), members.len());
-        copy.add_stored(versions.gather(&members, None)?, Origin::default());
+        copy.add_stored(versions.gather(&members)?, Origin::default());
         let numbers = Vec::from_iter(0..members.len() as u32);
         let mut numbers = &numbers[..];
         let renumbered = chunk.iter().filter_map(|(_, group)| numbers.split_off(..group.len()));
