@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 
-use crate::datafile::Bucket;
+use crate::datafile::{Bucket, Purpose};
 use crate::error::Result;
 use crate::expr::Expr;
 use crate::merge::{Merger, sections};
@@ -56,7 +56,7 @@ pub fn check_sequences(table: &Arc<Context>, id: &BucketId, state: &BucketState,
         if !is_new.contains(&true) || !is_new.contains(&false) {
             continue;
         }
-        let mut windows = bucket.windows(&section, &merger, &Arc::new(Expr::TRUE), false)?;
+        let mut windows = bucket.windows(&section, &merger, &Arc::new(Expr::TRUE), Purpose::Versions)?;
         while let Some(versions) = windows.next_window()? {
             for group in merger.group(&versions)?.iter() {
                 let sequences = |new: bool| {

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use super::{Job, Lifetime};
-use crate::datafile::{DataWriter, Role};
+use crate::datafile::{DataWriter, Purpose, Role};
 use crate::error::Result;
 use crate::expr::Expr;
 use crate::merge::changelog::{self, Changes};
@@ -42,7 +42,7 @@ pub fn rewrite(job: &mut Job<'_>, rules: &Rules, sections: &[Section], writes_da
     let lasting = Arc::new(if writes_data { rules.lifetime.lasting.clone() } else { Expr::TRUE });
     for section in sections {
         let looks_up = section.files.iter().any(|file| rules.looks_up(&table, file.level));
-        let mut windows = job.bucket.windows(section, &rules.merger, &lasting, false)?;
+        let mut windows = job.bucket.windows(section, &rules.merger, &lasting, Purpose::Versions)?;
         while let Some(mut versions) = windows.next_window()? {
             let (mut picks, changes) = merge(job, rules, &mut versions, looks_up, writes_data)?;
             if rules.drops_retractions {

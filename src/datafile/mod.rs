@@ -13,7 +13,7 @@ pub use ahead::{Upcoming, in_turn};
 pub use decoded::Decoded;
 pub use external::delete_external_files;
 pub use read::{Column, FileScan, batch_rows};
-pub use runs::{Bucket, Deleted};
+pub use runs::{Bucket, Deleted, Purpose};
 pub use stats::may_match;
 pub use write::{DataWriter, Role, changes_format, check_writable};
 

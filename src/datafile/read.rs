@@ -23,6 +23,8 @@ pub enum Column {
     /// The table's column at this index.
     Field(usize),
     Sequence,
+    /// One sequence number for all of the file's rows, which need not be read.
+    LastSequence,
     Kind,
     /// The row's number in the file.
     Position,
@@ -142,7 +144,7 @@ impl FileScan {
             plain.then(|| Decoded::get(&self.table, &self.path, self.columns.iter().filter_map(Column::field)))??;
         let position = |column: &Column| match column {
             Column::Field(field) => Some(decoded.position(*field)),
-            Column::Sequence => Some(decoded.fields.len()),
+            Column::Sequence | Column::LastSequence => Some(decoded.fields.len()),
             Column::Kind => Some(decoded.fields.len() + 1),
             Column::Position => None,
         };
@@ -172,6 +174,7 @@ enum Supply {
     /// It was added after the file was written.
     Nulls(Kind),
     Position,
+    Constant(i64),
 }
 
 /// The file's columns that these come from, in order.
@@ -192,6 +195,7 @@ impl OpenFile {
         let find = |name: &str| self.reader.column(name).ok_or_else(|| err!(Corrupt, "it lacks the column '{name}'"));
         Ok(match column {
             Column::Position => Supply::Position,
+            Column::LastSequence => Supply::Constant(self.scan.file.max_sequence),
             Column::Sequence => Supply::Stored(find(SEQUENCE)?, Kind::BigInt, Kind::BigInt),
             Column::Kind => Supply::Stored(find(KIND)?, Kind::TinyInt, Kind::TinyInt),
             Column::Field(index) => {
@@ -329,6 +333,7 @@ impl OpenFile {
                     Supply::Stored(index, then, now) => {
                         evolve(&batch.columns[stored.partition_point(|other| other < index)], then, now)
                     }
+                    Supply::Constant(value) => Ok(Arc::new(Int64Array::from_value(*value, batch.rows))),
                     Supply::Nulls(kind) => Ok(new_null_array(&kind.to_arrow(), batch.rows)),
                     Supply::Position => Ok(Arc::new(
                         positions.as_ref().map_or_else(|| Int64Array::new_null(0), |all| all.slice(start, batch.rows)),

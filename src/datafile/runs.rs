@@ -32,6 +32,17 @@ impl Deleted {
     }
 }
 
+/// What a merge is to find out.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    /// Versions as they are stored.
+    Versions,
+    /// Rows, for which sequence numbers need only be in order.
+    Rows,
+    /// Where in their files those lie. Each batch ends with that column.
+    Positions,
+}
+
 pub struct Bucket {
     pub table: Arc<Context>,
     pub id: BucketId,
@@ -81,16 +92,19 @@ impl Bucket {
     }
 
     /// The windows of a section. `key_filter` may test only key columns: any other test could pass an old version of
-    /// a key and fail the new one. With `positions`, each batch ends with that column.
+    /// a key and fail the new one.
     pub fn windows(
         &self,
         section: &Section,
         merger: &Merger,
         key_filter: &Arc<Expr>,
-        positions: bool,
+        purpose: Purpose,
     ) -> Result<Windows> {
-        let columns =
-            Vec::from_iter(Column::stored(&merger.fields).into_iter().chain(positions.then_some(Column::Position)));
+        let mut columns = Column::stored(&merger.fields);
+        if purpose != Purpose::Versions && section.is_in_sequence() {
+            columns[merger.fields.len()] = Column::LastSequence;
+        }
+        columns.extend((purpose == Purpose::Positions).then_some(Column::Position));
         let run_bytes =
             self.share(WINDOW_BYTES) / section.runs.len() * self.table.schema.fields.len() / merger.fields.len();
         let rows = section.files.iter().map(|file| batch_rows(file, run_bytes)).min().unwrap_or(1);

@@ -103,7 +103,7 @@ fn write_options(table: &Context, level: i32, is_changelog: bool) -> WriteOption
         columns: file_columns(table),
         compression: codec.into(),
         zstd_level: table.options.zstd_level,
-        group_bytes: table.options.block_size.0.min(table.runtime.budget.for_task(table.runtime.threads)),
+        group_bytes: table.options.block_size.0.min(2 * table.runtime.budget.for_task(table.runtime.threads)),
         page_rows: table.options.page_rows,
         plain: false,
     }
@@ -166,9 +166,15 @@ impl<'a> DataWriter<'a> {
             let stored_bytes = size.checked_div(open.rows).unwrap_or(row_bytes).max(row_bytes.div_ceil(4));
             let rows = (target.saturating_sub(size) / stored_bytes).max(ROWS_BETWEEN_CHECKS);
             let rows = rows.min(1 + open.writer.room() / stored_bytes).min(total - done).min(most_rows - open.rows);
+            // One page shows how many rows the rest of the room will take.
+            let rows = if open.rows == 0 && rows < total - done {
+                rows.min(self.options.page_rows.max(ROWS_BETWEEN_CHECKS))
+            } else {
+                rows
+            };
             let part = Vec::from_iter(columns.iter().map(|column| column.slice(done..done + rows)));
             open.kept.take_if(|(_, bytes)| !self.table.runtime.cache.admits(*bytes + rows * row_bytes));
-            open.write(self.table, &part, self.next_sequence)?;
+            open.write(self.table, &part, rows * stored_bytes, self.next_sequence)?;
             self.next_sequence += rows as i64;
             done += rows;
             if open.writer.size() >= target || open.rows >= most_rows {
@@ -247,15 +253,15 @@ impl Drop for DataWriter<'_> {
 }
 
 impl OpenFile {
-    fn write(&mut self, table: &Context, columns: &[Picked<'_>], next_sequence: i64) -> Result<()> {
+    fn write(&mut self, table: &Context, columns: &[Picked<'_>], bytes: usize, next_sequence: i64) -> Result<()> {
         let rows = columns[0].places.len();
-        if let Some((batches, bytes)) = &mut self.kept {
+        if let Some((batches, kept)) = &mut self.kept {
             let batch = Batch { columns: by_column(rows, columns, Picked::copy)?, rows };
             self.writer.write(&batch)?;
-            *bytes += batch.bytes();
+            *kept += batch.bytes();
             batches.push(batch);
         } else {
-            self.writer.write_picked(columns)?;
+            self.writer.write_picked(columns, bytes)?;
         }
         let mut sequences = (next_sequence, next_sequence + rows as i64 - 1);
         if let [numbers, kinds] = &columns[table.schema.fields.len()..] {

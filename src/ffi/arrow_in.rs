@@ -74,6 +74,21 @@ fn push_down_offsets(data: ArrayData) -> ArrayData {
     unsafe { builder.build_unchecked() }
 }
 
+/// Arrow's importer gives an empty slice of strings no bytes, and leaves its offset pointing past them.
+fn without_empty_slices(data: ArrayData) -> ArrayData {
+    fn has_empty(data: &ArrayData) -> bool {
+        data.is_empty() || data.child_data().iter().any(has_empty)
+    }
+    if data.is_empty() {
+        return ArrayData::new_empty(data.data_type());
+    } else if !has_empty(&data) {
+        return data;
+    }
+    let children = data.child_data().iter().cloned().map(without_empty_slices).collect();
+    // SAFETY: it has yet to be checked.
+    unsafe { data.into_builder().child_data(children).build_unchecked() }
+}
+
 /// A host's array, which is released when the last reference to this goes.
 pub struct HostArray(ArrowArray);
 
@@ -128,6 +143,7 @@ impl HostArray {
             };
             let mut data = from_ffi_and_data_type(FFI_ArrowArray::from_raw((&raw mut lent).cast()), data_type)?;
             data.align_buffers();
+            let data = without_empty_slices(data);
             arrow_check::contents(&data)?;
             ensure!(data.null_count() == 0, Invalid, "a whole row is NULL");
             let options = RecordBatchOptions::new().with_row_count(Some(data.len()));

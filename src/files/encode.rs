@@ -53,10 +53,10 @@ impl Encoding {
         map_leaves(column, &to, &|leaf| relabel(&shift(leaf, |clock| Zone::Local.instant_at(clock))?, instant.clone()))
     }
 
-    pub fn start(&self, sink: Box<dyn Sink>, first: &Batch) -> Result<Box<dyn FileWriter>> {
+    pub fn start(&self, sink: Box<dyn Sink>) -> Result<Box<dyn FileWriter>> {
         let directory = &self.directory;
         match &self.typed {
-            Some(options) => format::create(sink, options, first),
+            Some(options) => format::create(sink, options),
             None => Ok(Box::new(text::Writer::new(sink, directory.options.clone(), directory.stored_fields()))),
         }
     }
@@ -92,7 +92,7 @@ impl FileEncoder {
         let columns = columns.map(|(column, field)| encoding.stored(&accept(column, &field.data_type)?));
         let batch = Batch { columns: columns.collect::<Result<_>>()?, rows: batch.num_rows() };
         if let Some(sink) = self.sink.take() {
-            self.file = Some(encoding.start(sink, &batch)?);
+            self.file = Some(encoding.start(sink)?);
         }
         self.runtime.enter(|| self.file.as_mut().map_or(Ok(()), |file| file.write(&batch)))
     }

@@ -16,9 +16,6 @@ pub enum Codec {
     Zstd,
 }
 
-/// A little more than writers put in a page or block by default.
-const USUAL_BLOCK: usize = 1280 << 10;
-
 thread_local! {
     static ZSTD: RefCell<zstd::bulk::Decompressor<'static>> = RefCell::default();
     /// With its level. Making one takes longer than compressing a small page.
@@ -40,14 +37,7 @@ impl Codec {
             (Codec::Snappy, _) => {
                 out.extend(snap::raw::Decoder::new().decompress_vec(bytes).map_err(|error| failed(&error))?)
             }
-            (Codec::Zstd, None) => {
-                // A frame need not state its size, and one that does may lie.
-                let stated = zstd::zstd_safe::get_frame_content_size(bytes).ok().flatten();
-                let guess = stated.map_or(USUAL_BLOCK.max(4 * bytes.len()), |size| size.min(32 << 20) as usize);
-                if self.decompress(bytes, Some(guess), out).is_err() {
-                    zstd::stream::copy_decode(bytes, out)?;
-                }
-            }
+            (Codec::Zstd, None) => zstd::stream::copy_decode(bytes, out)?,
             (Codec::Zstd, Some(most)) => {
                 out.reserve(most);
                 let end = out.len() as u64;

@@ -92,6 +92,7 @@ pub struct WriteOptions {
     pub columns: Vec<(Field, usize)>,
     pub compression: String,
     pub zstd_level: i32,
+    /// The largest group of rows. A writer holds about half of that.
     pub group_bytes: usize,
     pub page_rows: usize,
     /// Whether the file is for other readers than Paimon's.
@@ -122,8 +123,8 @@ impl WriteOptions {
 pub trait FileWriter: Send {
     fn write(&mut self, batch: &Batch) -> Result<()>;
 
-    /// Writes rows that are not in one batch. The columns have equally many.
-    fn write_picked(&mut self, columns: &[Picked<'_>]) -> Result<()> {
+    /// Writes rows that are not in one batch. The columns have equally many, which will take about `bytes` of the file.
+    fn write_picked(&mut self, columns: &[Picked<'_>], _bytes: usize) -> Result<()> {
         let rows = columns[0].places.len();
         self.write(&Batch { columns: by_column(rows, columns, Picked::to_array)?, rows })
     }

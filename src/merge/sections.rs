@@ -16,6 +16,15 @@ pub struct Section {
 }
 
 impl Section {
+    /// Whether a newer file's version of a key always has the greater sequence number.
+    pub fn is_in_sequence(&self) -> bool {
+        let runs = self.files.chunk_by(|a, b| a.level == b.level && a.level > 0);
+        let ends = runs.map(|run| {
+            (run.iter().map(|file| file.min_sequence).min(), run.iter().map(|file| file.max_sequence).max())
+        });
+        ends.is_sorted_by(|older, newer| older.1 < newer.0)
+    }
+
     pub fn rows(&self) -> i64 {
         self.files.iter().map(|file| file.rows).sum()
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Query, Split};
-use crate::datafile::Bucket;
+use crate::datafile::{Bucket, Purpose};
 use crate::error::Result;
 use crate::expr::Expr;
 use crate::merge::{Merger, Origin, Run, Section, Windows, changelog, sections};
@@ -59,7 +59,7 @@ fn merged(
     let rows = move |section: Section| {
         let (bucket, merger, key_filter) = (bucket.clone(), merger.clone(), key_filter.clone());
         deferred(move || {
-            let mut windows = bucket.windows(&section, &merger, &key_filter, false)?;
+            let mut windows = bucket.windows(&section, &merger, &key_filter, Purpose::Rows)?;
             let mut next = move || {
                 let Some(mut versions) = windows.next_window()? else { return Ok(None) };
                 let groups = merger.group(&versions)?;

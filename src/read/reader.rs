@@ -7,7 +7,7 @@ use arrow::buffer::BooleanBuffer;
 use arrow::datatypes::Int64Type;
 
 use super::{Mode, Split};
-use crate::datafile::{Bucket, Column, FileScan, Upcoming, in_turn};
+use crate::datafile::{Bucket, Column, FileScan, Purpose, Upcoming, in_turn};
 use crate::error::Result;
 use crate::expr::Expr;
 use crate::merge::{Merger, Section, Versions, sections};
@@ -131,7 +131,7 @@ impl SplitReader {
     /// For each file of the section, which of its rows stand for their keys.
     fn live_rows(&self, section: &Section, merger: &Merger, key_filter: &Arc<Expr>) -> Result<Vec<BooleanBuffer>> {
         let mut live: Vec<BooleanBufferBuilder> = section.files.iter().map(|_| BooleanBufferBuilder::new(0)).collect();
-        let mut windows = self.bucket.windows(section, merger, key_filter, true)?;
+        let mut windows = self.bucket.windows(section, merger, key_filter, Purpose::Positions)?;
         while let Some(mut versions) = windows.next_window()? {
             let groups = merger.group(&versions)?;
             let mut picks = merger.merge(&mut versions, &groups, false)?;
@@ -161,7 +161,7 @@ impl SplitReader {
     ) -> Result<Batches> {
         let query = Query { filter, retractions, ..self.query.clone() };
         let merger = Merger::new(&self.bucket.table, query.needed_columns())?;
-        let mut windows = self.bucket.windows(section, &merger, key_filter, false)?;
+        let mut windows = self.bucket.windows(section, &merger, key_filter, Purpose::Rows)?;
         let mut next = move || {
             let Some(mut versions) = windows.next_window()? else { return Ok(None) };
             let groups = merger.group(&versions)?;

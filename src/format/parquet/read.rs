@@ -133,7 +133,7 @@ impl FileReader for Reader {
         let (footer, schema) = (self.footer.metadata.metadata(), self.footer.metadata.parquet_schema());
         let leaves =
             (0..schema.num_columns()).filter(|leaf| columns.binary_search(&schema.get_column_root_idx(*leaf)).is_ok());
-        let selection = selection.filter(|rows| !is_scattered(rows));
+
         self.chunks.0.expect(&Vec::from_iter(leaves.flat_map(|leaf| ranges_of(footer, group, leaf, selection))), room);
     }
 

@@ -4,8 +4,13 @@ use std::io::{BufWriter, Write};
 use std::sync::Arc;
 
 use arrow::datatypes::Field as ArrowField;
+use bytes::Bytes;
+use foldhash::HashMap;
+use parking_lot::Mutex;
 use parquet::basic::{Compression, GzipLevel, ZstdLevel};
-use parquet::file::writer::SerializedFileWriter;
+use parquet::column::writer::ColumnCloseResult;
+use parquet::file::writer::{SerializedFileWriter, SerializedRowGroupWriter};
+use parquet::schema::types::ColumnDescPtr;
 
 use super::flat::{self, Settings};
 use super::{general, schema, splice, statistics};
@@ -79,7 +84,7 @@ impl Writer {
         let settings = Settings {
             compression: compression(&options.compression, options.zstd_level)?,
             page_rows: options.page_rows.max(1),
-            page_bytes: (options.group_bytes / 2 / fields.len()).clamp(8 << 10, PAGE_BYTES),
+            page_bytes: (options.group_bytes / 8 / fields.len()).clamp(8 << 10, PAGE_BYTES),
         };
         let (sources, leaves) =
             (Vec::from_iter(options.columns.iter().map(|(_, source)| *source)), file.schema_descr());
@@ -102,40 +107,80 @@ impl Writer {
         self.columns.iter().map(size).sum()
     }
 
-    fn end_group(&mut self) -> Result<()> {
+    /// Ends the row group, after its last rows if there are more. Each column goes to the file as soon as those before
+    /// it have, so the group is never whole in memory, and encoding overlaps writing.
+    fn end_group(&mut self, last: Option<&[Picked<'_>]>) -> Result<()> {
         let rows = std::mem::take(&mut self.group_rows);
         if rows == 0 {
             return Ok(());
         }
-        let chunks = by_column(rows, &mut self.columns, |column| match &mut column.encoder {
-            Encoder::Flat(encoder) => Ok(vec![encoder.close(&mut column.tally)?]),
-            Encoder::General(encoder) => encoder.close(),
+        let (sources, leaves) = (&self.sources[..], self.file.schema_descr().columns().to_vec().into_iter());
+        let mut columns = Vec::from_iter(self.columns.iter_mut().enumerate());
+        columns.sort_by_key(|(_, column)| column.leaf);
+        let group = Group { writer: self.file.next_row_group()?, sources, leaves, ready: HashMap::default() };
+        let (tasks, queue, group) = (0..columns.len(), Mutex::new(columns.into_iter()), Mutex::new(group));
+        by_column(rows, tasks, |_| {
+            let Some((source, column)) = queue.lock().next() else { return Ok(()) };
+            last.map_or(Ok(()), |last| column.write(&last[source]))?;
+            let chunks = match &mut column.encoder {
+                Encoder::Flat(encoder) => vec![encoder.close(&mut column.tally)?],
+                Encoder::General(encoder) => encoder.close()?,
+            };
+            group.lock().add(source, chunks)
         })?;
-        let stored = self.file.schema_descr().columns().to_vec();
-        let mut group = self.file.next_row_group()?;
-        for ((pages, close), column) in self.sources.iter().flat_map(|source| &chunks[*source]).zip(stored) {
-            let mut close = close.clone();
-            splice::relabel(&mut close, column)?;
-            group.append_column(pages, close)?;
+        group.into_inner().writer.close()?;
+        Ok(())
+    }
+}
+
+impl Column {
+    fn write(&mut self, picked: &Picked<'_>) -> Result<()> {
+        match &mut self.encoder {
+            Encoder::Flat(encoder) => encoder.write(picked),
+            Encoder::General(encoder) => encoder.write(picked, &mut self.tally),
         }
-        group.close()?;
+    }
+}
+
+/// A row group that is being written.
+struct Group<'a> {
+    writer: SerializedRowGroupWriter<'a, SharedSink>,
+    /// The columns and the leaves of the file that are still to come.
+    sources: &'a [usize],
+    leaves: std::vec::IntoIter<ColumnDescPtr>,
+    /// By the column of a batch, the chunks that wait for their turn.
+    ready: HashMap<usize, Vec<(Bytes, ColumnCloseResult)>>,
+}
+
+impl Group<'_> {
+    fn add(&mut self, source: usize, chunks: Vec<(Bytes, ColumnCloseResult)>) -> Result<()> {
+        self.ready.insert(source, chunks);
+        while let Some((source, chunks)) = self.sources.first().and_then(|next| self.ready.remove_entry(next)) {
+            self.sources = &self.sources[1..];
+            if self.sources.contains(&source) {
+                self.ready.insert(source, chunks.clone());
+            }
+            for ((pages, mut close), leaf) in chunks.into_iter().zip(&mut self.leaves) {
+                splice::relabel(&mut close, leaf)?;
+                self.writer.append_column(&pages, close)?;
+            }
+        }
         Ok(())
     }
 }
 
 impl FileWriter for Writer {
     fn write(&mut self, batch: &Batch) -> Result<()> {
-        self.write_picked(&Vec::from_iter(Picked::whole(&batch.columns, &Picked::all(batch.rows))))
+        self.write_picked(&Vec::from_iter(Picked::whole(&batch.columns, &Picked::all(batch.rows))), 0)
     }
 
-    fn write_picked(&mut self, columns: &[Picked<'_>]) -> Result<()> {
+    fn write_picked(&mut self, columns: &[Picked<'_>], bytes: usize) -> Result<()> {
         let rows = columns[0].places.len();
-        by_column(rows, self.columns.iter_mut().zip(columns), |(column, picked)| match &mut column.encoder {
-            Encoder::Flat(encoder) => encoder.write(picked),
-            Encoder::General(encoder) => encoder.write(picked, &mut column.tally),
-        })?;
         self.group_rows += rows;
-        if self.group_rows >= GROUP_ROWS || self.room() <= self.group_bytes / 8 { self.end_group() } else { Ok(()) }
+        if self.group_rows >= GROUP_ROWS || self.buffered() + bytes >= self.group_bytes / 2 {
+            return self.end_group(Some(columns));
+        }
+        by_column(rows, self.columns.iter_mut().zip(columns), |(column, picked)| column.write(picked)).map(drop)
     }
 
     fn room(&self) -> usize {
@@ -147,7 +192,7 @@ impl FileWriter for Writer {
     }
 
     fn finish(mut self: Box<Self>) -> Result<Written> {
-        self.end_group()?;
+        self.end_group(None)?;
         let footer = self.file.finish()?;
         if let Some(sink) = self.file.inner_mut().0.take() {
             sink.into_inner().map_err(|failure| failure.into_error())?.finish()?;

@@ -12,8 +12,8 @@ use parquet::column::page::{Page as Stored, PageReader};
 use parquet::file::metadata::ParquetMetaData;
 use parquet::file::serialized_reader::SerializedPageReader;
 
-use super::page::{Page, Values};
-use super::{Layout, append};
+use super::page::{Form, Page, Values};
+use super::{LONG, Layout, SHORT, append};
 use crate::error::Result;
 use crate::format::codec::Codec;
 use crate::format::parquet::source::Chunks;
@@ -24,7 +24,7 @@ pub type PageCache = (Arc<Cache>, String);
 
 pub struct Decoder {
     pages: SerializedPageReader<Chunks>,
-    form: (Layout, bool, Codec),
+    form: Form,
     data_type: Arrow,
     cache: Option<PageCache>,
     /// As it is stored, until it is needed.
@@ -76,7 +76,12 @@ impl Decoder {
             (footer.row_group(group).num_rows() as usize, chunk.clone().into_builder().set_compression(left));
         Ok(Some(Decoder {
             pages: SerializedPageReader::new(Arc::new(chunks.clone()), &seen.build()?, rows, locations)?,
-            form: (layout, chunk.column_descr().max_def_level() > 0, codec),
+            form: Form {
+                layout,
+                optional: chunk.column_descr().max_def_level() > 0,
+                codec,
+                expansion: chunk.uncompressed_size() as f64 / chunk.compressed_size() as f64,
+            },
             data_type: data_type.clone(),
             cache: cache.map(|(cache, key)| (cache.clone(), format!("{key}#{group}.{leaf}."))),
             stored_dictionary: None,
@@ -106,7 +111,7 @@ impl Decoder {
             }));
         }
         let (nulls, of) = (nulls.finish(), self.data_type.clone());
-        let values = match (self.form.0, &of) {
+        let values = match (self.form.layout, &of) {
             (Layout::Bytes, _) => return strings(&parts, count, nulls, &of),
             (Layout::Int32, Arrow::Int8) => numbers(&parts, count, |bytes| i32::from_le_bytes(bytes) as i8),
             (Layout::Int32, Arrow::Int16) => numbers(&parts, count, |bytes| i32::from_le_bytes(bytes) as i16),
@@ -153,7 +158,7 @@ impl Decoder {
 
     fn dictionary(&mut self) -> Result<Arc<Values>> {
         if let Some(stored) = self.stored_dictionary.take() {
-            let values = Arc::new(Values::of_dictionary(&stored, self.form.0, self.form.2)?);
+            let values = Arc::new(Values::of_dictionary(&stored, self.form)?);
             self.keep("dictionary", &values, values.memory());
             self.dictionary = Some(values);
         }
@@ -217,17 +222,26 @@ fn strings(parts: &[Part<'_>], count: usize, nulls: Option<NullBuffer>, of: &Arr
         let Values { bytes, count, .. } = &*part.page.values;
         (bytes.len() - 4 * count).div_ceil((*count).max(1)) * part.rows.len().min(part.page.rows)
     };
-    let mut data = Vec::with_capacity(parts.iter().map(likely).sum::<usize>().min(64 << 20) + 64);
-    let mut offsets = Vec::with_capacity(count + 1);
-    offsets.push(0);
-    for part in parts {
+    fn copy<const N: usize>(part: &Part<'_>, mut data: Vec<u8>, offsets: &mut [i32]) -> Vec<u8> {
         let (bytes, starts) = (&part.page.values.bytes[..], &part.page.values.starts[..]);
-        with_indexes!(part, indexes => offsets.extend(indexes.map(|index| {
+        with_indexes!(part, indexes => for (index, offset) in indexes.zip(offsets) {
             if let Some([start, end]) = starts.get(index..index + 2) {
-                append(&mut data, &bytes[*start as usize + 4..], (end - start - 4) as usize);
+                append::<N>(&mut data, &bytes[*start as usize + 4..], (end - start - 4) as usize);
             }
-            data.len() as i32
-        })));
+            *offset = data.len() as i32;
+        });
+        data
+    }
+    let likely: usize = parts.iter().map(likely).sum();
+    let (mut data, mut offsets) = (Vec::with_capacity(likely.min(64 << 20) + LONG), vec![0; count + 1]);
+    let mut rest = &mut offsets[1..];
+    for part in parts {
+        let offsets = rest.split_off_mut(..part.rows.len()).unwrap_or_default();
+        data = if likely <= SHORT * count {
+            copy::<SHORT>(part, data, offsets)
+        } else {
+            copy::<LONG>(part, data, offsets)
+        };
         ensure!(data.len() <= i32::MAX as usize, OverBudget, "a batch of strings would pass 2 GiB");
     }
     let (offsets, data) = (OffsetBuffer::new(offsets.into()), Buffer::from_vec(data));

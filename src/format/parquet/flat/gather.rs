@@ -1,10 +1,10 @@
 //! Copies picked rows of a column straight into a plain page.
 
-use arrow::array::{Array, ArrowPrimitiveType, AsArray};
+use arrow::array::{Array, ArrowPrimitiveType, AsArray, StringArray};
 use arrow::buffer::{BooleanBuffer, NullBuffer};
 use arrow::datatypes::*;
 
-use super::append;
+use super::{LONG, SHORT, append};
 use crate::error::Result;
 use crate::types::Place;
 
@@ -34,8 +34,9 @@ impl<'a> Gather<'a> {
             DataType::Float64 => numbers::<Float64Type, 8>(arrays, f64::to_le_bytes),
             DataType::Decimal128(..=9, _) => numbers::<Decimal128Type, 4>(arrays, |value| (value as i32).to_le_bytes()),
             DataType::Decimal128(..) => numbers::<Decimal128Type, 8>(arrays, |value| (value as i64).to_le_bytes()),
-            DataType::Utf8 => strings::<Utf8Type>(arrays),
-            DataType::Binary => strings::<BinaryType>(arrays),
+            DataType::Utf8 if is_short(arrays[0].as_string()) => strings::<Utf8Type, SHORT>(arrays),
+            DataType::Utf8 => strings::<Utf8Type, LONG>(arrays),
+            DataType::Binary => strings::<BinaryType, LONG>(arrays),
             other => return Err(err!(Internal, "{other} is no flat type")),
         };
         let any_null = arrays.iter().any(|array| array.null_count() > 0);
@@ -65,7 +66,11 @@ fn numbers<'a, T: ArrowPrimitiveType, const N: usize>(
     })
 }
 
-fn strings<'a, T: ByteArrayType<Offset = i32>>(arrays: &[&'a dyn Array]) -> Copy<'a> {
+fn is_short(array: &StringArray) -> bool {
+    (array.value_offsets()[array.len()] - array.value_offsets()[0]) as usize <= SHORT * array.len()
+}
+
+fn strings<'a, T: ByteArrayType<Offset = i32>, const N: usize>(arrays: &[&'a dyn Array]) -> Copy<'a> {
     let arrays = arrays.iter().map(|array| array.as_bytes::<T>());
     let arrays = Vec::from_iter(arrays.map(|array| (array.value_offsets(), array.value_data())));
     let mut spans = Vec::new();
@@ -80,7 +85,7 @@ fn strings<'a, T: ByteArrayType<Offset = i32>>(arrays: &[&'a dyn Array]) -> Copy
         let mut copied = 0;
         for (data, length) in &spans {
             out.extend_from_slice(&(*length as u32).to_le_bytes());
-            append(&mut out, data, *length);
+            append::<N>(&mut out, data, *length);
             copied += 1;
             if out.len() >= most {
                 break;

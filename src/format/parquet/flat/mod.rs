@@ -57,12 +57,12 @@ fn strings(mut plain: &[u8]) -> impl Iterator<Item = (&[u8], usize)> {
     })
 }
 
-/// Appends the first `length` bytes of `from`. Copying a fixed number and dropping the excess saves a call and a
-/// branch on the length.
+/// Appends the first `length` bytes of `from`. Copying `N` and dropping the excess saves a call, and a branch on the
+/// length that a column of short values would mispredict.
 #[inline(always)]
-fn append(out: &mut Vec<u8>, from: &[u8], length: usize) {
-    match from.first_chunk::<48>() {
-        Some(chunk) if length <= chunk.len() => {
+fn append<const N: usize>(out: &mut Vec<u8>, from: &[u8], length: usize) {
+    match from.first_chunk::<N>() {
+        Some(chunk) if length <= N => {
             let end = out.len() + length;
             out.extend_from_slice(chunk);
             out.truncate(end);
@@ -70,3 +70,7 @@ fn append(out: &mut Vec<u8>, from: &[u8], length: usize) {
         _ => out.extend_from_slice(&from[..length]),
     }
 }
+
+/// The `N` of [`append`] for values that are this short on average, and for longer ones.
+const SHORT: usize = 16;
+const LONG: usize = 48;

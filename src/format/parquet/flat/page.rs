@@ -14,6 +14,17 @@ use crate::format::codec::Codec;
 /// No writer makes a page near this size.
 const MOST_ROWS: usize = 1 << 28;
 
+/// What a column chunk's pages have in common.
+#[derive(Clone, Copy)]
+pub struct Form {
+    pub layout: Layout,
+    pub optional: bool,
+    /// What the parquet crate has left to undo.
+    pub codec: Codec,
+    /// How much the chunk grows by that.
+    pub expansion: f64,
+}
+
 /// The values of a plain page or a dictionary.
 pub struct Values {
     pub bytes: Bytes,
@@ -35,7 +46,15 @@ impl Values {
         let short = || err!(Corrupt, "a page has fewer values than it says");
         ensure!(count <= bytes.len() / layout.width(), Corrupt, "{}", short());
         ensure!(bytes.len() <= i32::MAX as usize, Corrupt, "a page is larger than Parquet allows");
-        let mut starts = vec![0; if layout == Layout::Bytes { count + 1 } else { 0 }];
+        if layout != Layout::Bytes || count == 0 {
+            return Ok(Values { bytes, count, starts: Vec::new() });
+        }
+        // Where all have one length, each can be found without waiting for the one before.
+        let step = bytes.len() / count;
+        if bytes.chunks_exact(step).all(|value| value[..4] == (step as u32 - 4).to_le_bytes()) {
+            return Ok(Values { starts: (0..=count).map(|index| (index * step) as u32).collect(), bytes, count });
+        }
+        let mut starts = vec![0; count + 1];
         let (mut start, plain) = (0usize, &bytes[..]);
         for slot in starts.iter_mut().skip(1) {
             let length = plain.get(start..start + 4).and_then(|length| length.try_into().ok()).ok_or_else(short)?;
@@ -46,8 +65,8 @@ impl Values {
         Ok(Values { bytes, count, starts })
     }
 
-    pub fn of_dictionary(stored: &Stored, layout: Layout, codec: Codec) -> Result<Values> {
-        Values::new(layout, decompress(stored.buffer(), codec)?, stored.num_values() as usize)
+    pub fn of_dictionary(stored: &Stored, form: Form) -> Result<Values> {
+        Values::new(form.layout, form.decompress(stored.buffer())?, stored.num_values() as usize)
     }
 
     pub fn memory(&self) -> usize {
@@ -55,21 +74,26 @@ impl Values {
     }
 }
 
-fn decompress(bytes: &Bytes, codec: Codec) -> Result<Bytes> {
-    if codec == Codec::None || bytes.is_empty() {
-        return Ok(bytes.clone());
+impl Form {
+    fn decompress(&self, bytes: &Bytes) -> Result<Bytes> {
+        if self.codec == Codec::None || bytes.is_empty() {
+            return Ok(bytes.clone());
+        }
+        // A frame need not state its size, and one that does may lie.
+        let stated = zstd::zstd_safe::get_frame_content_size(bytes).ok().flatten();
+        let guess = stated.map_or(1.2 * self.expansion * bytes.len() as f64 + 4096.0, |size| size as f64);
+        let mut out = Vec::new();
+        if self.codec.decompress(bytes, Some((guess as usize).min(32 << 20)), &mut out).is_err() {
+            self.codec.decompress(bytes, None, &mut out)?;
+        }
+        Ok(out.into())
     }
-    let mut out = Vec::new();
-    codec.decompress(bytes, None, &mut out)?;
-    out.shrink_to_fit();
-    Ok(out.into())
 }
 
 impl Page {
-    /// `codec` is what the parquet crate has left to undo.
     pub fn new(
         stored: &Stored,
-        (layout, optional, codec): (Layout, bool, Codec),
+        form @ Form { layout, optional, .. }: Form,
         dictionary: impl FnOnce() -> Result<Arc<Values>>,
     ) -> Result<Page> {
         let (rows, cut) = (stored.num_values() as usize, || err!(Corrupt, "a page's levels are cut short"));
@@ -80,16 +104,16 @@ impl Page {
         let (levels, values) = match stored {
             Stored::DataPage { buf, def_level_encoding, .. } if optional => {
                 ensure!(*def_level_encoding == Encoding::RLE, Unsupported, "Forebay cannot read BIT_PACKED levels");
-                let bytes = decompress(buf, codec)?;
+                let bytes = form.decompress(buf)?;
                 let length = u32::from_le_bytes(*bytes.first_chunk().ok_or_else(cut)?);
                 split(&bytes.slice(4..), length as usize)?
             }
             Stored::DataPageV2 { buf, def_levels_byte_len, rep_levels_byte_len, is_compressed, .. } => {
                 let (levels, values) =
                     split(&split(buf, *rep_levels_byte_len as usize)?.1, *def_levels_byte_len as usize)?;
-                (levels, decompress(&values, if *is_compressed { codec } else { Codec::None })?)
+                (levels, if *is_compressed { form.decompress(&values)? } else { values })
             }
-            _ => (Bytes::new(), decompress(stored.buffer(), codec)?),
+            _ => (Bytes::new(), form.decompress(stored.buffer())?),
         };
         let valid = if optional { hybrid::bits(&levels, rows)? } else { None };
         let count = valid.as_ref().map_or(rows, BooleanBuffer::count_set_bits);
