@@ -47,7 +47,7 @@ class Arguments:
         scan = handle.scan()
         handles = [ours.catalog(table), handle, scan, scan.plan(), scan.follow(), Filter.is_null("note")]
         handles += [handle.writer("u"), handle.committer("u"), handle.assigner(0, 1), forebay.Engine.new()]
-        handles.append(forebay.Cancel.new())
+        handles += [forebay.Cancel.new(), scan.lookup()]
         self._handles = {f"forebay_{each.kind} *": stack.enter_context(each) for each in handles}
 
     def of(self, parameters):
