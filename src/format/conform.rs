@@ -5,6 +5,7 @@ use arrow::array::{Array, ArrayRef, AsArray, new_null_array};
 use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::DataType as Arrow;
 use base64::prelude::{BASE64_STANDARD, Engine};
+use chrono::{Datelike, NaiveDate};
 use foldhash::HashMap;
 
 use crate::error::Result;
@@ -142,8 +143,8 @@ pub fn parse(text: &str, to: &Kind) -> Result<Datum<'static>> {
     // To some, 1.000 is a thousand.
     ensure!(!(to.is_integer() && trimmed.ends_with(".000")), Invalid, "'{trimmed:.100}' is no {to}");
     let is_dated = *to == Kind::Date || to.timestamp_precision().is_some();
-    let year_first = is_dated && trimmed.find('/') == Some(4);
-    Literal::Text(if year_first { trimmed.replace('/', "-") } else { trimmed.into() }).to_datum(to).map_err(|error| {
+    let respelt = is_dated.then(|| iso_date(trimmed)).flatten();
+    Literal::Text(respelt.unwrap_or_else(|| trimmed.into())).to_datum(to).map_err(|error| {
         let form = match to {
             Kind::Date => ", which is written as 2024-01-31",
             Kind::Timestamp(_) => {
@@ -154,4 +155,12 @@ pub fn parse(text: &str, to: &Kind) -> Result<Datum<'static>> {
         };
         err!(Invalid, "{error}{form}")
     })
+}
+
+/// Respells the date that a text starts with, if it is in another form that can mean only one day.
+fn iso_date(text: &str) -> Option<String> {
+    const FORMS: [&str; 6] = ["%Y/%m/%d", "%d.%m.%Y", "%d %B %Y", "%d-%B-%Y", "%B %d, %Y", "%Y年%m月%d日"];
+    let parsed = |form: &&str| NaiveDate::parse_and_remainder(text, form).ok().filter(|(date, _)| date.year() > 999);
+    let (date, time) = FORMS.iter().filter(|_| text.find('-') != Some(4)).find_map(parsed)?;
+    Some(format!("{date}{time}"))
 }

@@ -20,7 +20,7 @@ declare_options! {
         metadata: Names = "metadata-columns", "", "Read-only columns, each `KEY` or `COLUMN=KEY`, with a key of `file.path`, `file.name`, `file.size` or `file.modification-time`.";
         path_pattern: Option<String> = "source.path.regex-pattern", "", "Reads only the files whose whole `file.path` matches.";
         refuses_extra: bool = "source.fail-on-extra-column", "false", "Refuses a file with a column that the table lacks.";
-        refuses_missing: bool = "source.fail-on-missing-column", "false", "Refuses a file that lacks a column, and CSV with no header unless `csv.include-header` is `false`. JSON may leave out keys in any case.";
+        refuses_missing: bool = "source.fail-on-missing-column", "false", "Refuses a file that lacks a column. JSON may leave out keys in any case.";
         monitor_interval: Duration = "source.monitor-interval", "1 s", "The pause between a waiting follower's listings.";
         file_size: Size = "sink.rolling-policy.file-size", "128 mb", "The size at which a file ends. Every checkpoint ends one too.";
         commit_policies: Names = "sink.partition-commit.policy.kind", "", "`success-file` puts an empty file into each directory that a commit writes to.";
@@ -28,6 +28,7 @@ declare_options! {
         utc_timestamps: bool = "parquet.utc-timezone", "false", "Lets a TIMESTAMP meet a stored instant, such as Parquet's INT96, in UTC and not in the process's time zone.";
         csv_delimiter: Option<Letter> = "csv.field-delimiter", "", "What separates fields: a comma if unset. `\\t` is a tab.";
         csv_header: Option<bool> = "csv.include-header", "", "Whether a file starts with the columns' names. If unset, none are written, and a first line of them is recognised.";
+        csv_detects: bool = "csv.detect-header", "false", "Requires a header, and looks for it below title rows and with a comma, semicolon, tab or `|` as the delimiter.";
         csv_skipped: usize = "csv.skip-rows", "0", "Rows at the start of a file, such as a title, to pass over. Blank lines do not count.";
         csv_quote: Letter = "csv.quote-character", "\"", "What encloses a field.";
         csv_unquoted: bool = "csv.disable-quote-character", "false", "Reads quotes as plain text.";

@@ -7,7 +7,7 @@ mod value;
 
 use std::collections::BTreeMap;
 
-pub use files::{FileOptions, PlainFormat, TimestampFormat};
+pub use files::{FileOptions, Letter, PlainFormat, TimestampFormat};
 pub use refused::{Access, refuse_missing_features};
 pub use table::{
     ChangelogProducer, ExternalStrategy, FileFormat, IncrementalMode, MergeEngine, Retention, ScanMode, SortOrder,

@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import re
 import signal
 import time
 from datetime import UTC, date, datetime
@@ -12,7 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet
 import pytest
 
-from support.command import cli, contents, raw, records, refusal, start
+from support.command import cli, contents, finish, raw, records, refusal, start
 from support.tables import Location, Spec
 
 ROWS = [{"id": 1, "city": "Oslo", "total": "1.50"}, {"id": 2, "city": 'L"a, 杭\n州', "total": None}]
@@ -72,7 +73,9 @@ def test_create(path):
         ("A.CSV.gz", gzip.compress(CSV.encode()), []),
         ("a.csv", '\ufeffTotal, ID ,City\r\n\r\n1.5,1,Oslo\r\n,,\r\n,2,"L""a, 杭\n州"\r\n', []),
         ("a.tsv", CSV.replace(",", "\t").replace("\t ", ", "), []),
-        ("a.txt", "Orders\n" + CSV.replace(",", ";").replace("; ", ", "), ["-f", "csv", "-d", ";", "--skip-rows", 1]),
+        ("a.csv", "Orders;;\nsep=;\n" + CSV.replace(",", ";").replace("; ", ", "), []),
+        ("a.csv", 'id,city,total,\n1,Oslo,1.5,\n2,"L""a, 杭\n州",,\n', []),
+        ("a.txt", "a:b:c\n" + CSV.replace(",", ":").replace(": ", ", "), ["-f", "csv", "-d", ":", "--skip-rows", 1]),
         ("a.csv", CSV.split("\n", 1)[1], ["--no-header"]),
         ("a.jsonl", "\n".join(map(json.dumps, ROWS)), []),
         ("a.json", json.dumps([row | {"more": 1} for row in ROWS], indent=2), ["--ignore-extra-columns"]),
@@ -101,6 +104,8 @@ def test_files_directories_and_pipes_land_in_one_commit(table, save):
         ("b.csv", "id,city,total\n,a,1\n", 2, ["line 2", "'id'", "NULL"]),
         ("b.csv", "id,city\n3,a\n", 2, ["lacks the column 'total'"]),
         ("b.csv", "3,a,1\n", 2, ["header"]),
+        ("b.csv", "3,a,1\nid,city,total\n4,b,1\n", 2, ["line 1", "--skip-rows"]),
+        ("b.csv", "id,city,total,\n3,a,1,\n4,b,1,lost\n", 2, ["line 3", "as the header does"]),
         ("b.csv", "id,city,total,vat\n3,a,1,2\n", 2, ["'vat'", "--ignore-extra-columns"]),
         ("b.json", '{"id": 3}\n' * 200 + '{"id": 4, "vat": 1}', 2, ["line 201", "vat"]),
         ("b.parquet", parquet([{"id": 3, "city": "a"}]), 2, ["lacks the column 'total'"]),
@@ -127,6 +132,21 @@ def test_a_load_that_fails_creates_no_table(path, save):
     cli(*declared)
     assert "another --primary-key" in refusal(4, *declared, "--primary-key", "id")
     assert rows(path) == [{"id": 1, "zip": "0150"}]
+
+
+def test_new_columns_follow_the_values_and_say_where_they_cannot(path, save):
+    text = (
+        "Report;;;;\nday;at;slashed;total;zip\n8 Jan 2024;09.01.2024 12:30;1/2/2024;1.5;0150\n2024年2月3日;;;n/a;0151\n"
+    )
+    code, _, warnings = finish("load", path, save("a.csv", text), "--create")
+    assert (code, re.findall(r"column '(\w+)' is a STRING, since it holds '(.*?)'", warnings)) == (
+        0,
+        [("slashed", "1/2/2024"), ("total", "n/a")],
+    )
+    assert (
+        cli("scan", path, "-c", "day,at,zip")
+        == "day,at,zip\n2024-01-08,2024-01-09 12:30:00.000000,0150\n2024-02-03,,0151\n"
+    )
 
 
 @pytest.mark.parametrize("java", ["2.1"], indirect=True)

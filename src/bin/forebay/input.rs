@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, stdin};
 use std::path::Path;
 
+use arrow::array::{AsArray, StringArray};
 use arrow::datatypes::Schema;
 use clap::{Args, ValueEnum};
 use forebay::{Code, Error, Options, Result, Scan, Table};
@@ -11,6 +12,7 @@ use tempfile::TempDir;
 
 use crate::app::App;
 use crate::failure;
+use crate::output::complain;
 use crate::settings::{flag, given};
 
 const COMPRESSIONS: [&str; 5] = ["gz", "gzip", "bz2", "zst", "deflate"];
@@ -32,7 +34,7 @@ pub struct Layout {
     /// [default: by each file's extension]
     #[arg(short, long, ignore_case = true)]
     format: Option<Format>,
-    /// What separates the fields of CSV, such as ';' or '\t'
+    /// What separates the fields of CSV, if it is not a comma, a semicolon, a tab or |
     #[arg(short, long, value_name = "CHARACTER")]
     delimiter: Option<String>,
     /// Passes over this many rows at the start of CSV, such as a title
@@ -70,6 +72,20 @@ fn spool(name: &str) -> io::Result<(TempDir, String)> {
     Ok((directory, path.display().to_string()))
 }
 
+/// The value that best shows why texts that are mostly numbers or dates are none. Digits alone are codes, like 0150.
+fn odd_spelling(texts: &StringArray) -> Option<&str> {
+    let is_figure = |text: &&str| {
+        let is_number = |c: char| c.is_numeric() || c == '-';
+        text.starts_with(is_number)
+            && text.ends_with(char::is_numeric)
+            && text.chars().filter(|c| c.is_alphabetic()).count() < 2
+    };
+    let (figures, others): (Vec<&str>, Vec<&str>) = texts.iter().flatten().partition(is_figure);
+    let spelt =
+        figures.iter().filter(|text| !text.bytes().all(|byte| byte.is_ascii_digit())).max_by_key(|text| text.len());
+    others.first().or(spelt).copied().filter(|_| figures.len() >= others.len())
+}
+
 impl<'a> Input<'a> {
     pub fn new(app: &'a App, name: &'a str, layout: &Layout) -> Result<Input<'a>> {
         let format = layout.format.map_or_else(|| format_of(name), Ok)?;
@@ -85,6 +101,7 @@ impl<'a> Input<'a> {
             ("csv.field-delimiter", layout.delimiter.clone().or((format == Format::Tsv).then(|| "\t".into()))),
             ("csv.skip-rows", layout.skip_rows.map(|rows| rows.to_string())),
             ("csv.include-header", layout.no_header.then(|| "false".into())),
+            ("csv.detect-header", flag(true)),
             ("source.fail-on-extra-column", flag(!layout.ignore_extra_columns)),
             ("source.fail-on-missing-column", flag(true)),
         ]));
@@ -97,9 +114,24 @@ impl<'a> Input<'a> {
         Table::open_files(self.app.runtime.clone(), columns, options).map_err(|error| self.blame(error))
     }
 
-    /// Those of its first file.
+    /// Those of its first file. It warns of each that is text only because of how some values are spelt.
     pub fn columns(&self) -> Result<Schema> {
-        self.open(None, &self.options).map(|files| files.schema())
+        let files = self.open(None, &self.options)?;
+        if !self.app.quiet && ["csv", "json"].contains(&&*self.options["format"]) {
+            // A fault shows when the files are loaded.
+            let first = files.scan().read().ok().and_then(|mut batches| batches.next()?.ok());
+            for (field, column) in
+                first.iter().flat_map(|batch| batch.schema_ref().fields().iter().zip(batch.columns()))
+            {
+                if let Some(value) = column.as_string_opt().and_then(odd_spelling) {
+                    let name = field.name();
+                    complain(&format!(
+                        "column '{name}' is a STRING, since it holds '{value:.40}'; --columns declares another type"
+                    ));
+                }
+            }
+        }
+        Ok(files.schema())
     }
 
     pub fn scan(&self, columns: &Schema) -> Result<Scan> {

@@ -27,6 +27,8 @@ pub struct Dialect {
     escape: Option<u8>,
     comments: bool,
     padded: bool,
+    /// How many delimiters end each row with no field after them.
+    trailing: usize,
     format: Format,
 }
 
@@ -41,7 +43,7 @@ impl Dialect {
             format =
                 format.with_null_regex(pattern.map_err(|error| err!(Invalid, "option 'csv.null-literal': {error}"))?);
         }
-        Ok(Dialect { delimiter, quote, escape, comments: options.csv_comments, padded: false, format })
+        Ok(Dialect { delimiter, quote, escape, comments: options.csv_comments, padded: false, trailing: 0, format })
     }
 
     pub fn find(&self, text: &[u8], at_end: bool) -> Found {
@@ -106,6 +108,13 @@ impl Dialect {
         Dialect { padded: later.peek().is_some() && later.all(|name| name.starts_with(b" ")), ..self }
     }
 
+    /// Takes a header that ends in delimiters for a sign that the rows do too. Gives the names before those.
+    pub fn trailing_like(self, mut names: Vec<String>) -> (Vec<String>, Dialect) {
+        let trailing = names[1..].iter().rev().take_while(|name| name.is_empty()).count();
+        names.truncate(names.len() - trailing);
+        (names, Dialect { trailing, ..self })
+    }
+
     /// Each without the white space around it.
     pub fn fields(&self, record: &[u8]) -> Result<Vec<String>> {
         ensure!(str::from_utf8(record).is_ok(), Corrupt, "the text is not UTF-8");
@@ -115,6 +124,10 @@ impl Dialect {
 
     /// Some of the `width` fields of each record, as text.
     pub fn decode(&self, records: &[&[u8]], width: usize, wanted: &[usize]) -> Result<Vec<ArrayRef>> {
+        let (end, width) = (vec![self.delimiter; self.trailing], width + self.trailing);
+        let is_named =
+            |record: &&[u8]| end.is_empty() || record.ends_with(&end) || record.trim_ascii_end().ends_with(&end);
+        ensure!(records.iter().all(is_named), Corrupt, "the row does not end in delimiters as the header does");
         let schema = Schema::new(vec![ArrowField::new("", Arrow::Utf8, true); width]);
         let builder = ReaderBuilder::new(Arc::new(schema)).with_format(self.format.clone());
         let mut decoder = builder.with_projection(wanted.into()).with_batch_size(records.len()).build_decoder();
@@ -179,7 +192,7 @@ pub fn infer(texts: &[&ArrayRef]) -> Kind {
             Kind::Boolean => !whole,
             Kind::BigInt => whole && !is_code,
             Kind::Double => !is_code && !(whole && digits.len() > 15),
-            Kind::Date => text.len() <= 10,
+            Kind::Date => !text.contains(':'),
             _ => true,
         };
         likely && parse(text, kind).is_ok()

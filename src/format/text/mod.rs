@@ -2,6 +2,7 @@
 //! line. Arrow's readers turn the records into columns of text, which are then parsed without loss.
 
 mod csv;
+mod header;
 mod json;
 mod read;
 mod records;

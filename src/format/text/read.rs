@@ -1,5 +1,6 @@
 //! Reads a text file, several pieces at a time.
 
+use std::borrow::Cow;
 use std::io::Read;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
@@ -8,6 +9,7 @@ use arrow::array::{ArrayRef, BinaryArray};
 use uuid::Uuid;
 
 use super::csv::{self, Dialect};
+use super::header::{self, TITLE_ROWS};
 use super::json;
 use super::records::{Piece, Records, Syntax};
 use crate::error::Result;
@@ -19,9 +21,6 @@ use crate::types::{Batch, Batches, Field, Kind, Zone};
 const PIECES_AT_ONCE: usize = 4;
 /// The keys of a JSON file are those of its first objects.
 const KEYED_RECORDS: usize = 100;
-
-/// How far down a header is looked for that the first row is not.
-const TITLE_ROWS: usize = 10;
 
 pub struct Reader {
     records: Records,
@@ -57,6 +56,11 @@ impl Reader {
         columns: Option<&[Field]>,
         closed: bool,
     ) -> Result<Reader> {
+        let (mut input, mut options) = (input, Cow::Borrowed(options));
+        if options.csv_detects && options.format == Some(PlainFormat::Csv) && options.csv_header != Some(false) {
+            input = header::detect(input, options.to_mut(), columns)?;
+        }
+        let options = &*options;
         let declared = Vec::from_iter(columns.into_iter().flatten().map(|column| column.name.clone()));
         let (syntax, layout, lenient) = match options.format {
             Some(PlainFormat::Csv) => {
@@ -112,7 +116,8 @@ impl Reader {
         let first = piece.records[index].clone();
         let names = dialect.fields(piece.record(&first)).map_err(|error| piece.fault(first.start, error))?;
         let detected = || columns.is_none_or(|columns| csv::is_header(&names, columns, from_sink));
-        if options.csv_header.unwrap_or_else(|| options.refuses_missing || detected()) {
+        if options.csv_header.unwrap_or_else(|| options.csv_detects || detected()) {
+            let (names, dialect) = if options.csv_detects { dialect.trailing_like(names) } else { (names, dialect) };
             csv::check_header(&names, columns, options).map_err(|error| piece.fault(first.start, error))?;
             piece.records.drain(..=index);
             // A spreadsheet saves an empty row as delimiters. A file that Forebay writes has a header only if the
