@@ -11,7 +11,7 @@ LIBDIR := target/$(PROFILE)
 .DEFAULT_GOAL := library
 .PHONY: library demo test lint bench generate
 
-include tests/deps.mk benches/bench.mk bindings/cpp/cpp.mk bindings/java/java.mk packaging/install.mk
+include tests/deps.mk benches/bench.mk bindings/cpp/cpp.mk bindings/java/java.mk packaging/install.mk benches/hosts.mk
 include bindings/flink/flink.mk
 
 # Programs look for the library under its soname.

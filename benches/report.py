@@ -27,7 +27,7 @@ def markdown(engines: list[str], results: list[tuple[Workload, Outcomes]]) -> st
             ]
         )
         notes += [f"- `{workload.name}`, {name}: {why}" for name, why in outcomes.items() if isinstance(why, str)]
-    return "\n".join([*_table(rows), "", *notes])
+    return "\n".join([*table(rows), "", *notes])
 
 
 def _cells(outcomes: Outcomes, show: Callable[[Result], str]) -> list[str]:
@@ -40,7 +40,7 @@ def _ratio(outcomes: Outcomes) -> str:
     return f"{min(walls.values()) / ours:.2f}x" if ours and walls else "-"
 
 
-def _table(rows: list[list[str]]) -> list[str]:
+def table(rows: list[list[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = [rows[0], ["-" * width for width in widths], *rows[1:]]
     return ["| " + " | ".join(map(str.ljust, line, widths)) + " |" for line in lines]
