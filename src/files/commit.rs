@@ -15,7 +15,7 @@ use crate::expr::Expr;
 use crate::meta::envelope::Sealed;
 use crate::meta::{Context, Partition};
 use crate::options::Options;
-use crate::runtime::{Counter, in_parallel, millis};
+use crate::runtime::{Counter, millis};
 
 /// Below the table. Readers of such tables pass over names that start with an underscore.
 const STAGING: &str = "_forebay/staging";
@@ -93,12 +93,8 @@ impl Committer {
         self.table.store.replace(&self.record(), &serde_json::to_vec(&Progress { checkpoint, finished })?, true)
     }
 
-    fn each<T: Send, U: Send>(
-        &self,
-        items: impl IntoIterator<Item = T> + Send,
-        work: impl Fn(T) -> Result<U> + Send + Sync,
-    ) -> Result<Vec<U>> {
-        self.table.runtime.enter(|| in_parallel(items, work))
+    fn exist(&self, paths: impl Iterator<Item = String>) -> Result<Vec<bool>> {
+        self.table.request_each(paths, |store, path| store.exists(&path))
     }
 
     /// The messages' files, each once, with whether it is still hidden.
@@ -110,7 +106,8 @@ impl Committer {
             let staged = staged.into_iter().filter(|file| seen.insert(file.id.clone()));
             files.extend(staged.map(|file| Staged { checkpoint: own, ..file }));
         }
-        self.each(files, |file| self.table.store.exists(&file.hidden_path(&self.table)).map(|hidden| (file, hidden)))
+        let hidden = self.exist(files.iter().map(|file| file.hidden_path(&self.table)))?;
+        Ok(files.into_iter().zip(hidden).collect())
     }
 
     /// An overwrite has `replaced`: the values of partition columns that all that it writes and replaces must have.
@@ -165,18 +162,20 @@ impl Committer {
 
     /// Gives the number of files that it replaced. They go only once the new ones are in, so that no failure loses both.
     fn publish(&self, files: &[(Staged, bool)], replaced: Option<&Expr>) -> Result<usize> {
-        let (table, store, options) = (&self.table, &self.table.store, &self.directory.options);
-        let hidden = files.iter().filter(|(_, hidden)| *hidden);
-        self.each(hidden, |(file, _)| store.rename(&file.hidden_path(table), &file.visible_path(table)))?;
+        let (table, options) = (&self.table, &self.directory.options);
+        let moves = files
+            .iter()
+            .filter(|(_, hidden)| *hidden)
+            .map(|(file, _)| (file.hidden_path(table), file.visible_path(table)));
+        table.request_each(moves, |store, (from, to)| store.rename(&from, &to))?;
         let dirs = BTreeSet::from_iter(files.iter().map(|(file, _)| file.dir.as_str()));
         let mut old = replaced.map_or(Ok(Vec::new()), |filter| self.replaced_files(filter, &dirs))?;
         let new = BTreeSet::from_iter(files.iter().map(|(file, _)| file.name()));
         old.retain(|name| !new.contains(name));
-        self.each(&old, |name| store.delete(&join(&table.paths.root, name)))?;
+        table.delete_all(&Vec::from_iter(old.iter().map(|name| join(&table.paths.root, name))))?;
         if !options.commit_policies.0.is_empty() {
-            self.each(dirs, |dir| {
-                store.replace(&join(&table.paths.root, &join(dir, &options.success_file)), &[], true)
-            })?;
+            let markers = dirs.iter().map(|dir| join(&table.paths.root, &join(dir, &options.success_file)));
+            table.request_each(markers, |store, path| store.replace(&path, &[], true))?;
         }
         Ok(old.len())
     }
@@ -202,9 +201,9 @@ impl Committer {
     /// Deletes the files of messages that have not been committed.
     pub fn abort(&self, messages: &[&[u8]]) -> Result<()> {
         let (table, files) = (&self.table, self.files_of(messages, i64::MAX)?);
-        let committed = self.each(&files, |(file, _)| table.store.exists(&file.visible_path(table)))?;
+        let committed = self.exist(files.iter().map(|(file, _)| file.visible_path(table)))?;
         ensure!(!committed.contains(&true), Invalid, "a message has been committed, and cannot be aborted");
-        self.each(&files, |(file, _)| table.store.delete(&file.hidden_path(table))).map(drop)
+        table.delete_all(&Vec::from_iter(files.iter().map(|(file, _)| file.hidden_path(table))))
     }
 }
 
@@ -213,5 +212,5 @@ pub fn remove_orphans(table: &Context, age: Duration, dry_run: bool) -> Result<V
     let (dir, before) = (join(&table.paths.root, STAGING), table.now().saturating_sub(millis(age)));
     let old = table.store.list(&dir)?.into_iter().filter(|file| file.modified_millis <= before);
     let paths = Vec::from_iter(old.map(|file| join(&dir, &file.name)));
-    paths.iter().filter(|_| !dry_run).try_for_each(|path| table.store.delete(path)).map(|()| paths)
+    if dry_run { Ok(paths) } else { table.delete_all(&paths).map(|()| paths) }
 }

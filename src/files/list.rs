@@ -7,7 +7,6 @@ use crate::error::{Code, Result};
 use crate::expr::Expr;
 use crate::meta::Context;
 use crate::meta::envelope::Sealed;
-use crate::runtime::in_parallel;
 use crate::storage::Listed;
 use crate::types::Datum;
 
@@ -98,16 +97,15 @@ impl Constants {
 }
 
 /// Every visible file in the directories that `enters` accepts, in order.
-pub fn walk(table: &Context, enters: &(dyn Fn(&str) -> Result<bool> + Sync)) -> Result<Vec<File>> {
+pub fn walk(table: &Context, enters: &dyn Fn(&str) -> Result<bool>) -> Result<Vec<File>> {
     let is_partition = |name: &str| partition::pairs(name).any(|(key, _)| table.schema.partition_keys.contains(&key));
     let visible = |entry: &Listed| !entry.name.starts_with(['.', '_']) || entry.is_dir && is_partition(&entry.name);
     let (mut files, mut dirs) = (Vec::new(), vec![String::new()]);
     while !dirs.is_empty() {
-        let list = |dir: String| {
-            table.cancel.check()?;
-            table.store.list(&join(&table.paths.root, &dir)).map(|entries| (dir, entries))
-        };
-        for (dir, entries) in table.runtime.enter(|| in_parallel(std::mem::take(&mut dirs), list))? {
+        table.cancel.check()?;
+        let paths = dirs.iter().map(|dir| join(&table.paths.root, dir));
+        let listings = table.request_each(paths, |store, path| store.list(&path))?;
+        for (dir, entries) in std::mem::take(&mut dirs).into_iter().zip(listings) {
             for entry in entries.into_iter().filter(visible) {
                 let name = join(&dir, &entry.name);
                 if !entry.is_dir {

@@ -129,7 +129,7 @@ impl Query {
         needed.extend(&self.columns);
         wanted.retain(|one| needed.contains(&one.column));
         let (needed, decoded) = (Vec::from_iter(needed), Vec::from_iter(wanted.iter().map(|one| one.column)));
-        let batches = opened.read(wanted, filter.clone())?;
+        let batches = opened.read(wanted, filter.clone(), table.runtime.network.stream_bytes())?;
         Ok(Box::new(batches.filter(|batch| !matches!(batch, Ok(Batch { rows: 0, .. }))).map(move |batch| {
             let batch = batch?;
             let column = |column: &usize| match decoded.binary_search(column) {

@@ -73,8 +73,9 @@ impl PlainFile {
         Ok(fields)
     }
 
-    /// The filter is only a hint, by which rows that cannot pass may be left out.
-    pub fn read(self, wanted: Vec<Wanted>, filter: Arc<Expr>) -> Result<Batches> {
+    /// The filter is only a hint, by which rows that cannot pass may be left out. A distant store is asked for
+    /// up to `ahead_bytes` before they are needed.
+    pub fn read(self, wanted: Vec<Wanted>, filter: Arc<Expr>, ahead_bytes: u64) -> Result<Batches> {
         let (reader, conform) = match self {
             PlainFile::Typed(reader, conform) => (reader, conform),
             PlainFile::Text(reader) => {
@@ -100,6 +101,7 @@ impl PlainFile {
             stored,
             conform,
             filter,
+            ahead_bytes,
         });
         Ok(Box::new(groups.into_iter().enumerate().filter(|(_, rows)| *rows > 0).flat_map(move |(group, rows)| {
             let typed = typed.clone();
@@ -122,6 +124,7 @@ struct Typed {
     with_statistics: Vec<(usize, usize)>,
     conform: Conform,
     filter: Arc<Expr>,
+    ahead_bytes: u64,
 }
 
 impl Typed {
@@ -133,7 +136,9 @@ impl Typed {
         if count == 0 || self.stored.is_empty() {
             return Ok(Batch::without_columns(count, BATCH_ROWS));
         }
-        let batches = self.reader.read(group, &self.stored, selection.filter(|_| count < rows).as_ref(), BATCH_ROWS)?;
+        let selection = selection.filter(|_| count < rows);
+        self.reader.expect(group, &self.stored, selection.as_ref(), self.ahead_bytes);
+        let batches = self.reader.read(group, &self.stored, selection.as_ref(), BATCH_ROWS)?;
         Ok(Box::new(batches.map(move |batch| {
             let batch = batch?;
             let columns = self.outputs.iter().map(|(at, field)| self.conform.column(&batch.columns[*at], field));

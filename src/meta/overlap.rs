@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Context;
 use crate::error::Result;
-use crate::storage::{self, Ask, Expected, Pipeline};
+use crate::storage::{self, Ask, Expected, Pipeline, Store};
 
 impl Context {
     pub fn is_remote(&self) -> bool {
@@ -54,13 +54,19 @@ impl Context {
         }
     }
 
+    /// Maps `items` by requests that may run in any order.
+    pub fn request_each<I: Send + 'static, O: Clone + Send + Sync + 'static>(
+        &self,
+        items: impl IntoIterator<Item = I>,
+        request: fn(&dyn Store, I) -> Result<O>,
+    ) -> Result<Vec<O>> {
+        let store = self.store.clone();
+        let work = move |item| request(&*store, item);
+        if self.is_remote() { self.runtime.network.overlap(items, work) } else { items.into_iter().map(work).collect() }
+    }
+
     /// Deletes files in no order.
     pub fn delete_all(&self, paths: &[String]) -> Result<()> {
-        let store = self.store.clone();
-        if self.is_remote() {
-            self.runtime.network.overlap(paths.iter().cloned(), move |path| store.delete(&path)).map(drop)
-        } else {
-            paths.iter().try_for_each(|path| store.delete(path))
-        }
+        self.request_each(paths.iter().cloned(), |store, path| store.delete(&path)).map(drop)
     }
 }

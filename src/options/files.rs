@@ -98,7 +98,7 @@ impl FileOptions {
         if let Some(key) = refused.or(other_policy.then_some("sink.partition-commit.policy.kind")) {
             return Err(err!(Unsupported, "Forebay has no file table with '{key}' = '{}'", options.all[key]));
         }
-        let hidden = options.success_file.starts_with(['_', '.']) && options.success_file.trim_matches('.') != "";
+        let hidden = options.success_file.starts_with(['_', '.']) && !options.success_file.trim_matches('.').is_empty();
         ensure!(
             hidden && !options.success_file.contains('/'),
             Invalid,

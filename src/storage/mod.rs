@@ -123,6 +123,7 @@ pub trait Sink: Write + Send {
     fn finish(self: Box<Self>) -> Result<()>;
 }
 
+#[derive(Clone)]
 pub struct Listed {
     pub name: String,
     pub is_dir: bool,

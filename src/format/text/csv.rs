@@ -191,8 +191,8 @@ pub fn infer(texts: &[&ArrayRef]) -> Kind {
         let likely = match kind {
             Kind::Boolean => !whole,
             Kind::BigInt => whole && !is_code,
-            Kind::Double => !is_code && !(whole && digits.len() > 15),
             Kind::Date => !text.contains(':'),
+            Kind::Double => !(is_code || whole && digits.len() > 15),
             _ => true,
         };
         likely && parse(text, kind).is_ok()
