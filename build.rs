@@ -3,6 +3,8 @@ fn main() {
         println!("cargo::rustc-cdylib-link-arg=-Wl,-soname,libforebay.so.1");
         // Worker threads may outlive the last handle, so dlclose must not unmap their code.
         println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete");
+        // Rust would also export the C functions of dependencies.
+        println!("cargo::rustc-cdylib-link-arg=-Wl,--exclude-libs,ALL");
     }
     println!("cargo::rerun-if-changed=build.rs");
 }

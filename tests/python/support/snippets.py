@@ -48,8 +48,8 @@ def _save(name: str, text: str) -> str:
 
 def _program(language: str, source: str) -> str:
     flags = f"-Wall -Wextra -Werror -I{STAGE}/include -L{STAGE}/lib -lforebay -Wl,-rpath,{STAGE}/lib"
-    build = f"{COMPILERS[language]} snippet.{language} {flags} -o snippet"
-    return f'(cd "$(mktemp -d -p "$HOME")"\n{_save(f"snippet.{language}", source)}{build}\n./snippet)'
+    file = f'"$HOME"/snippet.{language}'
+    return f'{_save(file, source)}{COMPILERS[language]} {file} {flags} -o "$HOME"/snippet\n"$HOME"/snippet'
 
 
 def steps(page: Path) -> Iterator[Step]:
