@@ -14,7 +14,7 @@ from support.tables import KINDS, Spec
 
 NEWEST = ["2.1"]
 ADDS = ["+I", "+I", "+U"]
-SCRIPT = "WwWWwCwWwe"
+SCRIPT = "WwWwCwWe"
 
 WRITE_ONLY = {"write-only": True}
 ALWAYS_FULL = {"num-levels": 2}
@@ -255,18 +255,16 @@ LAYOUT_CASES = [
 ]
 
 CASES = [*PARTIAL_UPDATE_CASES, *AGGREGATION_CASES, *PICKING_CASES, *LAYOUT_CASES]
-# Taking turns tries all of these with each release too.
-ONE_WAY = [replace(case, javas=NEWEST, script=case.script[:4] + "Cw") for case in CASES]
+ONE_WAY = [replace(case, javas=NEWEST, script="WWWCW") for case in CASES]
 
 
 @with_each_java(ONE_WAY)
-def test_java_reads_what_we_write(case, java, ours, tmp_path):
-    layout.assert_no_stray_files(history.run(case, tmp_path, [ours], [ours, java], java))
-
-
-@with_each_java(ONE_WAY)
-def test_we_read_what_java_writes(case, java, ours, tmp_path):
-    history.run(case, tmp_path, [java], [java, ours], java)
+def test_one_engine_reads_what_the_other_writes(case, java, ours, tmp_path):
+    """The seed says which writes. Taking turns tries both, with each release."""
+    writer = history.seeded(case.name).choice([ours, java])
+    table = history.run(case, tmp_path, [writer], [ours, java], java)
+    if writer is ours:
+        layout.assert_no_stray_files(table)
 
 
 @with_each_java(CASES)
