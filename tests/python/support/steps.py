@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 
-from support.peers import Job, Peer, keep_last
+from support.peers import JavaPeer, Job, Peer, keep_last
 from support.tables import Change, Location, Row, inserts
 
 
@@ -55,7 +55,9 @@ class Driver:
         peer = self.actors[step.actor % len(self.actors)]
         match step:
             case Checkpoint():
-                if self._job is None or self._job_owner is not peer or step.new_job:
+                # A Java job's lookup cache goes on finding the rows that the job has marked as deleted.
+                is_stale = isinstance(peer, JavaPeer) and "deletion-vectors.enabled" in self.table.spec.options
+                if self._job is None or self._job_owner is not peer or step.new_job or is_stale:
                     self.close()
                     self._job, self._job_owner = peer.open_job(self.table), peer
                 for batch in step.batches:
