@@ -39,6 +39,7 @@ lint: test-deps bench-deps
 	$(VENV)/mypy --strict --follow-imports=silent benches tests/python/fakes
 
 bench: library bench-deps
+	$(CARGO) build --locked --release --example bare
 	$(VENV)/python -m benches $(ARGS)
 
 # Writes include/forebay.h and the tables of docs/options.md from the source, and records the ABI's additions.

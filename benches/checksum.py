@@ -2,7 +2,8 @@
 
 All arithmetic wraps at 64 bits. A row's hash folds its values from the left with `mix(hash + value)`, and the
 checksum is the sum of the rows' hashes. A number stands for itself (a double by its bits, a timestamp by its
-milliseconds), and a string for its length plus the sum of `byte[i] * BASE ** (i + 1)`.
+milliseconds), and a string for its length plus the sum of `byte[i] * BASE ** (i + 1)`. A ROW stands for its hash as
+a row, and an array for the sum of `mix(element)`.
 """
 
 from collections.abc import Iterable
@@ -35,12 +36,15 @@ def digest(batches: Iterable[pa.RecordBatch]) -> Digest:
     for batch in batches:
         rows += len(batch)
         for start in range(0, len(batch), BATCH_ROWS):
-            piece = batch.slice(start, BATCH_ROWS)
-            hashes = np.zeros(len(piece), np.uint64)
-            for column in piece.columns:
-                hashes = _mix(hashes + _values(column))
-            checksum += int(hashes.sum())
+            checksum += int(_hashes(batch.slice(start, BATCH_ROWS).columns).sum())
     return Digest(rows, checksum % 2**64)
+
+
+def _hashes(columns: list[pa.Array]) -> Words:
+    hashes = np.zeros(len(columns[0]), np.uint64)
+    for column in columns:
+        hashes = _mix(hashes + _values(column))
+    return hashes
 
 
 def _mix(words: Words) -> Words:
@@ -51,6 +55,11 @@ def _mix(words: Words) -> Words:
 def _values(column: pa.Array) -> Words:
     if pa.types.is_string(column.type):
         values = _strings(column)
+    elif pa.types.is_struct(column.type):
+        values = _hashes(column.flatten())
+    elif pa.types.is_list(column.type):
+        offsets = column.offsets.to_numpy()
+        values = np.add.reduceat(_mix(_values(column.flatten())), offsets[:-1] - offsets[0])
     else:
         integers = column.view(pa.int64()) if pa.types.is_float64(column.type) else column.cast(pa.int64())
         values = integers.fill_null(0).to_numpy().view(np.uint64)

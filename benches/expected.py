@@ -24,9 +24,11 @@ def contents(workload: Workload) -> Digest:
         rows = _merge(data.rows(workload.input), workload.table)
         if queries:
             rows = rows.take(pc.index_in(pa.array(data.query_keys(workload)), rows[workload.table.key[0]]))
+        if workload.below:
+            rows = rows.filter(pc.field(workload.below[0]) < workload.below[1])
         yield from rows.to_batches()
 
-    return _cached_digest("contents", (workload.table, workload.input, queries), batches)
+    return _cached_digest("contents", (workload.table, workload.input, queries, workload.below), batches)
 
 
 def changelog(workload: Workload) -> Digest:
@@ -69,11 +71,12 @@ def _merge(rows: pa.Table, table: Table) -> pa.Table:
     for name, function in functions.items():
         candidates = pc.if_else(rows[name].is_valid(), positions, None) if skips_nulls else positions
         operands[f"of_{name}"] = rows[name] if function else candidates
-    aggregates = [(f"of_{name}", function or "max") for name, function in functions.items()]
+    chosen = "min" if table.options.get("merge-engine") == "first-row" else "max"
+    aggregates = [(f"of_{name}", function or chosen) for name, function in functions.items()]
     grouped = pa.table(operands).group_by(list(table.key)).aggregate(aggregates)
 
     merged = {}
     for name, function in functions.items():
-        result = grouped[f"of_{name}_{function or 'max'}"]
+        result = grouped[f"of_{name}_{function or chosen}"]
         merged[name] = result.cast(rows[name].type) if function else rows[name].take(result)
     return pa.table(merged)

@@ -47,7 +47,8 @@ class Table:
 
     @property
     def has_changelog(self) -> bool:
-        return "changelog-producer" in self.options
+        """Whether its changelog is the difference between checkpoints."""
+        return self.options.get("changelog-producer") in ("lookup", "full-compaction")
 
 
 @dataclass(frozen=True)
@@ -58,12 +59,13 @@ class Input:
     checkpoints: int
     rows: int
     ids: int = 2_000_000
+    batch_rows: int = BATCH_ROWS
 
     def scaled(self, scale: float) -> "Input":
         """Checkpoints shrink first; once they are tiny, there are fewer of them."""
         rows = max(round(self.rows * scale), MIN_CHECKPOINT_ROWS)
         checkpoints = max(round(self.checkpoints * self.rows * scale / rows), 1)
-        return Input(self.shape, checkpoints, rows, max(round(self.ids * scale), MIN_CHECKPOINT_ROWS))
+        return replace(self, checkpoints=checkpoints, rows=rows, ids=max(round(self.ids * scale), MIN_CHECKPOINT_ROWS))
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,8 @@ class Workload:
     given: tuple[Step, ...] = ()
     """What Java does beforehand, so that every engine starts from the same files."""
     peer_threads: int = CORES
+    below: tuple[str, int] | None = None
+    """A scan's condition: a BIGINT column, and the value that it must be less than."""
 
-    def scaled(self, scale: float) -> "Workload":
-        return replace(self, input=self.input.scaled(scale))
+    def scaled(self, scale: float, cores: int = CORES) -> "Workload":
+        return replace(self, input=self.input.scaled(scale), peer_threads=min(self.peer_threads, cores))

@@ -29,14 +29,17 @@ def shares(workload: Workload) -> Iterator[Share]:
             yield Share(checkpoint, 0, 0 if table.buckets == 1 else None, rows)
         return
 
-    fixed = table.buckets > 0
+    fixed = table.buckets > 0 and not table.partition
     (name,) = table.key if fixed else table.partition
     column = data.rows(workload.input)[name]
     lanes = _buckets(column.to_numpy(), table.buckets) if fixed else pc.index_in(column, column.unique()).to_numpy()
     for checkpoint, rows in enumerate(data.checkpoints(workload.input)):
         own = lanes[checkpoint * len(rows) :][: len(rows)]
-        for lane in map(int, np.unique(own)):
-            yield Share(checkpoint, lane % writers, lane if fixed else None, rows.filter(own == lane))
+        order = np.argsort(own, kind="stable")
+        rows = rows.take(order)
+        for lane, start, count in zip(*np.unique(own[order], return_index=True, return_counts=True), strict=True):
+            bucket = int(lane) if fixed else 0 if table.buckets == 1 else None
+            yield Share(checkpoint, int(lane) % writers, bucket, rows.slice(start, count))
 
 
 def _buckets(keys: NDArray[np.int64], count: int) -> NDArray[np.int32]:

@@ -4,7 +4,7 @@ import json
 import shutil
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -13,7 +13,7 @@ from . import data, expected
 from .cache import cached
 from .engines.base import Engine, Timing
 from .engines.java import Java
-from .model import DATABASE, TABLE, Step, Workload
+from .model import CORES, DATABASE, TABLE, Step, Workload
 
 
 class WrongResult(Exception):
@@ -26,6 +26,7 @@ class Settings:
     scale: float
     repeats: int
     check: bool
+    cores: int = CORES
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Result:
     wall: float
     cores: float
     bytes_written: float
+    memory: float = 0
 
 
 def measure(kind: type[Engine], workload: Workload, settings: Settings, witness: type[Engine] | None) -> Result:
@@ -62,10 +64,14 @@ def measure(kind: type[Engine], workload: Workload, settings: Settings, witness:
         warm_up = run(check=False)[0].wall
         while warm_up < engine.warm_up_seconds * min(settings.scale, 1):
             warm_up += run(check=False)[0].wall
-        runs = [run(check=settings.check and n == settings.repeats) for n in range(1, settings.repeats + 1)]
+        runs = [
+            run(check=settings.check and kind.is_checked and n == settings.repeats)
+            for n in range(1, settings.repeats + 1)
+        ]
     return Result(
         wall=median(timing.wall for timing, _ in runs),
         cores=median(timing.cpu / timing.wall for timing, _ in runs),
+        memory=median(timing.memory for timing, _ in runs),
         bytes_written=median(written for _, written in runs),
     )
 
@@ -96,8 +102,10 @@ def _expect(what: str, actual: object, wanted: object) -> None:
 
 
 def _given_warehouse(workload: Workload, scratch: Path) -> Path:
+    threads = 1 if workload.table.buckets == 1 and not workload.table.partition else CORES
+
     def make(path: Path) -> None:
-        with closing(Java(workload)) as java, _warehouse(scratch, None) as warehouse:
+        with closing(Java(replace(workload, peer_threads=threads))) as java, _warehouse(scratch, None) as warehouse:
             java.create(warehouse)
             for step in workload.given:
                 _perform(java, step, warehouse, None)

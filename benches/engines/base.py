@@ -1,5 +1,6 @@
 """What the runner asks of an engine."""
 
+import ctypes
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -16,6 +17,8 @@ class Timing:
     cpu: float
     rows: int | None
     """How many rows a read returned."""
+    memory: int = 0
+    """The most bytes in use beyond those at the start."""
 
 
 class Engine(ABC):
@@ -26,6 +29,9 @@ class Engine(ABC):
 
     warm_up_seconds = 0.0
     """At full scale, warm-up runs are repeated until they add up to this."""
+
+    is_checked = True
+    """Whether it makes and reads Paimon tables, whose rows can be compared."""
 
     def __init__(self, workload: Workload) -> None:
         self.workload = workload
@@ -62,6 +68,13 @@ class Engine(ABC):
 
 def timed(work: Callable[[], int | None]) -> Timing:
     """Times work that is done in this process, on any of its threads."""
-    cpu, wall = time.process_time(), time.perf_counter()
+    # Memory that earlier runs freed would otherwise be reused unseen.
+    ctypes.CDLL(None).malloc_trim(0)
+    Path("/proc/self/clear_refs").write_text("5")
+    memory, cpu, wall = _peak_memory(), time.process_time(), time.perf_counter()
     rows = work()
-    return Timing(time.perf_counter() - wall, time.process_time() - cpu, rows)
+    return Timing(time.perf_counter() - wall, time.process_time() - cpu, rows, _peak_memory() - memory)
+
+
+def _peak_memory() -> int:
+    return 1024 * int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0])

@@ -27,7 +27,7 @@ class Forebay(Engine):
 
     @cached_property
     def _input(self) -> list[list[pa.RecordBatch]]:
-        return [data.batches(rows) for rows in data.checkpoints(self.workload.input)]
+        return [data.batches(rows, self.workload.input.batch_rows) for rows in data.checkpoints(self.workload.input)]
 
     def write(self, warehouse: Path) -> Timing:
         with ExitStack() as stack:
@@ -90,7 +90,8 @@ class Forebay(Engine):
         return self._scans(catalog, keys)
 
     def _scans(self, catalog: forebay.Catalog, keys: list[int] | None) -> Iterator[forebay.Stream]:
-        conditions = [None] if keys is None else [f"{self.workload.table.key[0]} = {key}" for key in keys]
+        below = self.workload.below and "{} < {}".format(*self.workload.below)
+        conditions = [below] if keys is None else [f"{self.workload.table.key[0]} = {key}" for key in keys]
         with catalog.table(DATABASE, TABLE) as table:
             for condition in conditions:
                 with table.scan() as scan, closing((scan.where(condition) if condition else scan).read()) as stream:

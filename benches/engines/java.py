@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.csv
+import pyarrow.compute as pc
 
 from .. import data, routing
 from ..cache import TARGET
@@ -63,13 +63,13 @@ class Java(Engine):
     def _load(self, warehouse: Path) -> None:
         """Hands over the routed input as the text that java/Input.java describes."""
         path = warehouse / "input.tsv"
-        options = pyarrow.csv.WriteOptions(include_header=False, delimiter="\t", quoting_style="none")
         with path.open("wb") as file:
             for share in routing.shares(self.workload):
                 bucket = -1 if share.bucket is None else share.bucket
                 file.write(f"{share.checkpoint}\t{share.writer}\t{bucket}\t{len(share.rows)}\n".encode())
-                columns = [c.cast(pa.int64()) if pa.types.is_timestamp(c.type) else c for c in share.rows.columns]
-                pyarrow.csv.write_csv(pa.table(columns, share.rows.column_names), file, options)
+                columns = [_as_text(column.combine_chunks()) for column in share.rows.columns]
+                lines = pc.binary_join_element_wise(*columns, "\t", null_handling="replace")
+                file.write("\n".join([*lines.to_pylist(), ""]).encode())
         self._call("load", warehouse, path=str(path))
         path.unlink()
         self._loaded = True
@@ -82,6 +82,7 @@ class Java(Engine):
             "database": DATABASE,
             "table": TABLE,
             "lookup": self.workload.timed is Step.KEY_LOOKUP,
+            "below": dict([self.workload.below] if self.workload.below else []),
             "threads": self.workload.peer_threads,
         }
         print(json.dumps(request | arguments), file=self._jvm.stdin, flush=True)
@@ -92,6 +93,14 @@ class Java(Engine):
         if "error" in reply:
             raise RuntimeError(reply["error"])
         return reply
+
+
+def _as_text(column: pa.Array) -> pa.Array:
+    if pa.types.is_list(column.type):
+        return pc.binary_join(column.cast(pa.list_(pa.string())), ",")
+    if pa.types.is_struct(column.type):
+        return pc.binary_join_element_wise(*(member.cast(pa.string()) for member in column.flatten()), ",")
+    return (column.cast(pa.int64()) if pa.types.is_timestamp(column.type) else column).cast(pa.string())
 
 
 class OldJava(Java):

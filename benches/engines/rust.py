@@ -37,7 +37,9 @@ class Rust(Engine):
 
     def create(self, warehouse: Path) -> None:
         table = self.workload.table
-        columns = [f"{name} {kind}" for name, kind in data.sql_columns(self.workload.input).items()]
+        columns = [
+            f"{name} {kind.replace('ROW<', 'STRUCT<')}" for name, kind in data.sql_columns(self.workload.input).items()
+        ]
         if table.key:
             columns.append(f"PRIMARY KEY ({', '.join(table.key)})")
         sql = f"CREATE TABLE paimon.{DATABASE}.{TABLE} ({', '.join(columns)})"
@@ -54,26 +56,25 @@ class Rust(Engine):
         """By checkpoint, then by writer."""
         routed: list[list[Batches]] = [[[] for _ in self._threads] for _ in range(self.workload.input.checkpoints)]
         for share in routing.shares(self.workload):
-            routed[share.checkpoint][share.writer] += [(batch, share.bucket) for batch in data.batches(share.rows)]
+            batches = data.batches(share.rows, self.workload.input.batch_rows)
+            routed[share.checkpoint][share.writer] += [(batch, share.bucket) for batch in batches]
         return routed
 
     def write(self, warehouse: Path) -> Timing:
         checkpoints = self._input
-        writers: dict[int, paimon.StreamTableWrite] = {}
+        writers: dict[int, Any] = {}
 
-        def flush(writer: int, checkpoint: int, batches: Batches) -> list[paimon.CommitMessage]:
-            for batch, bucket in batches:
-                writers[writer].write_arrow(batch, bucket)
-            return writers[writer].prepare_commit(False, checkpoint)
+        def flush(writer: int, checkpoint: int, batches: Batches) -> Any:
+            return self._flush(writers[writer], checkpoint, batches)
 
         def work() -> None:
-            builder = _open(warehouse).new_stream_write_builder()
+            builder = self._open(warehouse).new_stream_write_builder()
             committer = builder.new_commit()
             self._on_each_thread(lambda i: writers.update({i: builder.new_write()}))
             try:
                 for checkpoint, shares in enumerate(checkpoints):
                     flushed = self._on_each_thread(flush, [checkpoint] * len(shares), shares)
-                    committer.commit(checkpoint, [message for messages in flushed for message in messages])
+                    self._commit(committer, checkpoint, [message for messages in flushed for message in messages])
             finally:
                 self._on_each_thread(lambda i: writers.pop(i).close())
                 committer.close()
@@ -102,17 +103,38 @@ class Rust(Engine):
 
     def _reads(self, warehouse: Path, keys: list[int] | None) -> list[Read]:
         """Independent pieces of work: one for each key, or one for each split of the table."""
-        table = _open(warehouse)
+        table = self._open(warehouse)
 
         def query(key: int) -> Iterator[pa.RecordBatch]:
-            condition = {"method": "equal", "field": self.workload.table.key[0], "literals": [key]}
-            builder = table.new_read_builder().with_filter(condition)
-            return iter(builder.new_read().read(builder.new_scan().plan().splits()))
+            builder = self._where(table.new_read_builder(), "equal", self.workload.table.key[0], key)
+            return self._read(builder, builder.new_scan().plan().splits())
 
         if keys is not None:
             return [partial(query, key) for key in keys]
-        builder = table.new_read_builder(READ_OPTIONS)
-        return [partial(builder.new_read().read_arrow, [split]) for split in builder.new_scan().plan().splits()]
+        builder = self._tuned_read_builder(table)
+        if self.workload.below:
+            builder = self._where(builder, "lessThan", *self.workload.below)
+        return [partial(self._read, builder, [split]) for split in builder.new_scan().plan().splits()]
+
+    def _open(self, warehouse: Path) -> Any:
+        return paimon.PaimonCatalog({"warehouse": str(warehouse)}).get_table((DATABASE, TABLE))
+
+    def _flush(self, writer: Any, checkpoint: int, batches: Batches) -> Any:
+        for batch, bucket in batches:
+            writer.write_arrow(batch, bucket)
+        return writer.prepare_commit(False, checkpoint)
+
+    def _commit(self, committer: Any, checkpoint: int, messages: list[Any]) -> None:
+        committer.commit(checkpoint, messages)
+
+    def _tuned_read_builder(self, table: Any) -> Any:
+        return table.new_read_builder(READ_OPTIONS)
+
+    def _where(self, builder: Any, method: str, column: str, value: int) -> Any:
+        return builder.with_filter({"method": method, "field": column, "literals": [value]})
+
+    def _read(self, builder: Any, splits: list[Any]) -> Iterator[pa.RecordBatch]:
+        return iter(builder.new_read().read_arrow(splits))
 
     def _on_each_thread(self, work: Callable[..., Any], *arguments: list[Any]) -> list[Any]:
         """Calls `work` with each thread's index and its item from each list. A lone thread is the caller's own."""
@@ -121,7 +143,3 @@ class Rust(Engine):
             return [work(*calls[0])]
         futures = [thread.submit(work, *call) for thread, call in zip(self._threads, calls, strict=True)]
         return [future.result() for future in futures]
-
-
-def _open(warehouse: Path) -> paimon.Table:
-    return paimon.PaimonCatalog({"warehouse": str(warehouse)}).get_table((DATABASE, TABLE))

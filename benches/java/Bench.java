@@ -3,6 +3,7 @@ import java.io.BufferedReader;
 import java.io.InputStreamReader;
 import java.io.PrintStream;
 import java.lang.management.ManagementFactory;
+import java.lang.management.MemoryPoolMXBean;
 import java.math.BigInteger;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
@@ -74,12 +75,16 @@ public final class Bench {
     }
 
     private static List<Reads.Piece> plan(Warehouse warehouse, Request request) throws Exception {
-        return request.lookup ? Lookups.plan(warehouse, request.keys) : Reads.plan(warehouse.table(), request.keys);
+        return request.lookup
+                ? Lookups.plan(warehouse, request.keys)
+                : Reads.plan(warehouse.table(), request.keys, request.below);
     }
 
     private static Map<String, Object> timed(Callable<Long> work) throws Exception {
         // A run does not pay for the garbage of the run before it.
         System.gc();
+        ManagementFactory.getMemoryPoolMXBeans().forEach(MemoryPoolMXBean::resetPeakUsage);
+        long memory = peakMemory();
         long cpu = SYSTEM.getProcessCpuTime();
         long wall = System.nanoTime();
         Long rows = work.call();
@@ -87,7 +92,12 @@ public final class Bench {
         reply.put("wall", (System.nanoTime() - wall) / 1e9);
         reply.put("cpu", (SYSTEM.getProcessCpuTime() - cpu) / 1e9);
         reply.put("rows", rows);
+        reply.put("memory", peakMemory() - memory);
         return reply;
+    }
+
+    private static long peakMemory() {
+        return ManagementFactory.getMemoryPoolMXBeans().stream().mapToLong(pool -> pool.getPeakUsage().getUsed()).sum();
     }
 
     private static Map<String, Object> digest(List<Reads.Piece> pieces, Warehouse warehouse, boolean withKind)

@@ -1,3 +1,4 @@
+import java.util.Arrays;
 import org.apache.paimon.data.InternalRow;
 import org.apache.paimon.types.RowType;
 
@@ -17,10 +18,7 @@ final class Checksum {
     }
 
     void add(InternalRow row) {
-        long hash = 0;
-        for (int i = 0; i < type.getFieldCount(); i++) {
-            hash = mix(hash + (row.isNullAt(i) ? NULL : value(row, i)));
-        }
+        long hash = hash(row, type);
         sum += withKind ? mix(hash + row.getRowKind().toByteValue()) : hash;
         rows++;
     }
@@ -33,13 +31,26 @@ final class Checksum {
         return sum;
     }
 
-    private long value(InternalRow row, int column) {
+    private static long hash(InternalRow row, RowType type) {
+        long hash = 0;
+        for (int i = 0; i < type.getFieldCount(); i++) {
+            hash = mix(hash + (row.isNullAt(i) ? NULL : value(row, type, i)));
+        }
+        return hash;
+    }
+
+    private static long value(InternalRow row, RowType type, int column) {
         return switch (type.getTypeAt(column).getTypeRoot()) {
             case INTEGER -> row.getInt(column);
             case BIGINT -> row.getLong(column);
             case DOUBLE -> Double.doubleToRawLongBits(row.getDouble(column));
             case VARCHAR -> string(row.getString(column).toBytes());
             case TIMESTAMP_WITHOUT_TIME_ZONE -> row.getTimestamp(column, 3).getMillisecond();
+            case ARRAY -> Arrays.stream(row.getArray(column).toLongArray()).map(Checksum::mix).sum();
+            case ROW -> {
+                RowType members = (RowType) type.getTypeAt(column);
+                yield hash(row.getRow(column, members.getFieldCount()), members);
+            }
             default -> throw new IllegalArgumentException("no checksum for " + type.getTypeAt(column));
         };
     }

@@ -21,9 +21,11 @@ final class Reads {
     private Reads() {}
 
     /** A piece for each key, or if {@code keys} is null for each split of the table. */
-    static List<Piece> plan(FileStoreTable table, List<Long> keys) {
+    static List<Piece> plan(FileStoreTable table, List<Long> keys, Map<String, Long> below) {
         if (keys == null) {
             ReadBuilder builder = table.newReadBuilder();
+            PredicateBuilder tests = new PredicateBuilder(table.rowType());
+            below.forEach((name, bound) -> builder.withFilter(tests.lessThan(tests.indexOf(name), bound)));
             return pieces(builder, builder.newScan().plan().splits());
         }
         int column = table.rowType().getFieldIndex(table.primaryKeys().get(0));
@@ -76,6 +78,6 @@ final class Reads {
     }
 
     private static List<Piece> pieces(ReadBuilder builder, List<Split> splits) {
-        return splits.stream().<Piece>map(split -> () -> builder.newRead().createReader(split)).toList();
+        return splits.stream().<Piece>map(split -> () -> builder.newRead().executeFilter().createReader(split)).toList();
     }
 }

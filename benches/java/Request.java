@@ -11,6 +11,9 @@ public final class Request {
     /** Whether keys are looked up, not scanned for. */
     public boolean lookup;
 
+    /** The columns that a scan tests, each with the value that it must be less than. */
+    public Map<String, Long> below = Map.of();
+
     public int threads;
 
     /** For create: each column's name and SQL type, in order. */

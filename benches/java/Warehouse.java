@@ -9,7 +9,10 @@ import org.apache.paimon.fs.Path;
 import org.apache.paimon.schema.Schema;
 import org.apache.paimon.shade.jackson2.com.fasterxml.jackson.databind.node.TextNode;
 import org.apache.paimon.table.FileStoreTable;
+import org.apache.paimon.types.DataType;
 import org.apache.paimon.types.DataTypeJsonParser;
+import org.apache.paimon.types.DataTypes;
+import org.apache.paimon.types.RowType;
 
 /** The catalog and the one table that a request names. */
 final class Warehouse implements AutoCloseable {
@@ -33,11 +36,25 @@ final class Warehouse implements AutoCloseable {
 
     void create() throws Exception {
         Schema.Builder schema = Schema.newBuilder();
-        request.columns.forEach(
-                (column, type) -> schema.column(column, DataTypeJsonParser.parseDataType(new TextNode(type))));
+        request.columns.forEach((column, type) -> schema.column(column, parse(type)));
         schema.primaryKey(request.key).partitionKeys(request.partition).options(request.options);
         catalog.createDatabase(request.database, true);
         catalog.createTable(name, schema.build(), false);
+    }
+
+    /** Paimon's parser knows only scalar types. These members are all scalar. */
+    private static DataType parse(String type) {
+        String inner = type.replaceAll("^\\w+<|>$", "");
+        if (type.startsWith("ARRAY")) {
+            return DataTypes.ARRAY(parse(inner));
+        } else if (type.startsWith("ROW")) {
+            RowType.Builder row = RowType.builder();
+            for (String member : inner.split(", ")) {
+                row.field(member.split(" ")[0], parse(member.split(" ")[1]));
+            }
+            return row.build();
+        }
+        return DataTypeJsonParser.parseDataType(new TextNode(type));
     }
 
     FileStoreTable table() throws Exception {

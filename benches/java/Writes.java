@@ -36,8 +36,8 @@ final class Writes {
         boolean dynamic = table.bucketMode() == BucketMode.HASH_DYNAMIC;
         List<Assigner> assigners = threads.onEach(thread -> dynamic ? new Assigner(table, writes.commitUser) : null);
         // The changelog and the deletion vectors come from compaction, and belong to the checkpoint that caused them.
-        boolean alwaysWait = table.coreOptions().changelogProducer() == ChangelogProducer.LOOKUP
-                || table.coreOptions().deletionVectorsEnabled();
+        boolean compactsFully = table.coreOptions().changelogProducer() == ChangelogProducer.FULL_COMPACTION;
+        boolean alwaysWait = table.coreOptions().needLookup() || compactsFully;
 
         int count = input.checkpoints().size();
         for (int i = 0; i < count; i++) {
@@ -48,6 +48,9 @@ final class Writes {
                 for (Input.Share share : input.checkpoints().get(checkpoint)) {
                     if (share.writer() == thread) {
                         writeShare(writer, assigner, share);
+                        if (compactsFully) {
+                            writer.compact(BinaryRow.EMPTY_ROW, share.bucket(), true);
+                        }
                     }
                 }
                 if (assigner != null) {
