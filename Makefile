@@ -42,7 +42,7 @@ bench: library bench-deps
 	$(CARGO) build --locked --release --example bare
 	$(VENV)/python -m benches $(ARGS)
 
-# Writes include/forebay.h and the tables of docs/options.md from the source, and records the ABI's additions.
+# Writes include/forebay.h and the docs' tables of options from the source, and records the ABI's additions.
 generate: | target/venv/.installed
 	FOREBAY_GENERATE=1 $(CARGO) test --locked --test rust generated
 	PYTHONPATH=tests/python $(VENV)/python -m support.abi

@@ -44,7 +44,12 @@ fn read(path: &str) {
         let builder = ParquetRecordBatchReaderBuilder::try_new(File::open(path).unwrap()).unwrap();
         let seen = builder.schema().fields().iter().enumerate().filter(|(_, field)| !field.name().starts_with('_'));
         let own = ProjectionMask::roots(builder.parquet_schema(), seen.map(|(at, _)| at).skip(core).step_by(cores));
-        builder.with_projection(own).with_batch_size(BATCH_ROWS).build().unwrap().for_each(|batch| drop(batch.unwrap()));
+        builder
+            .with_projection(own)
+            .with_batch_size(BATCH_ROWS)
+            .build()
+            .unwrap()
+            .for_each(|batch| drop(batch.unwrap()));
     });
 }
 

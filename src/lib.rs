@@ -73,7 +73,7 @@ pub use error::{Code, Error, Result};
 pub use expr::{Filter, Literal, Op};
 pub use files::FileEncoder;
 pub use maintain::Checked;
-pub use options::{Options, reference as options_reference};
+pub use options::{Options, reference as options_reference, refused_reference};
 pub use runtime::{Cancel, CredentialSource, Credentials, Environment, Level, Listener, Log, Reading, Runtime};
 pub use storage::{Listed, Rehearsal, Sink, Source, Store};
 pub use table::{Committer, Follower, Layout, Lookup, Next, Plan, Scan, Stream, Table, Writer};

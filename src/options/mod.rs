@@ -8,7 +8,7 @@ mod value;
 use std::collections::BTreeMap;
 
 pub use files::{FileOptions, Letter, PlainFormat, TimestampFormat};
-pub use refused::{Access, refuse_missing_features};
+pub use refused::{Access, reference as refused_reference, refuse_missing_features};
 pub use table::{
     ChangelogProducer, ExternalStrategy, FileFormat, IncrementalMode, MergeEngine, Retention, ScanMode, SortOrder,
     TableOptions, TagCreation, TagFormat, TagPeriod,

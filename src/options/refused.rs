@@ -73,3 +73,17 @@ pub fn refuse_missing_features(options: &Options, access: Access) -> Result<()> 
     }
     Ok(())
 }
+
+/// The refused options as Markdown.
+pub fn reference() -> String {
+    let mut text = String::new();
+    for (title, list) in [("Reading and writing", CHANGE_READS), ("Writing", CHANGE_WRITES)] {
+        text += &format!("\n### {title}\n\n| Option | Refused |\n|---|---|\n");
+        for (key, off) in list {
+            let when =
+                if off.is_empty() { "if set".into() } else { format!("unless `{}`", off.replace(' ', "` or `")) };
+            text += &format!("| `{key}` | {when} |\n");
+        }
+    }
+    text
+}

@@ -27,8 +27,12 @@ fn the_header_matches_the_source() {
 }
 
 #[test]
-fn the_options_page_matches_the_source() {
-    let page = std::fs::read_to_string(root().join("docs/options.md")).unwrap();
-    let introduction = &page[..page.find("\n### ").unwrap_or(page.len())];
-    check("docs/options.md", &format!("{introduction}{}", forebay::options_reference()));
+fn the_pages_of_options_match_the_source() {
+    for (path, tables) in
+        [("docs/options.md", forebay::options_reference()), ("docs/support.md", forebay::refused_reference())]
+    {
+        let page = std::fs::read_to_string(root().join(path)).unwrap();
+        let introduction = &page[..page.find("\n### ").unwrap_or(page.len())];
+        check(path, &format!("{introduction}{tables}"));
+    }
 }
