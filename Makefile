@@ -26,8 +26,10 @@ target/examples/%: examples/%.c include/forebay.h | library
 demo: target/examples/streaming_table
 	@warehouse=$$(mktemp -d) && trap 'rm -rf "$$warehouse"' EXIT && $< "$$warehouse"
 
+# The unit tests share the dependencies' build, and would take longer to optimize than to run.
 test: target/examples/streaming_table target/examples/plain_files test-deps
-	$(CARGO) test $(CARGO_FLAGS)
+	$(CARGO) test $(CARGO_FLAGS) --lib --config profile.release.package.forebay.opt-level=0
+	$(CARGO) test $(CARGO_FLAGS) --test rust
 	FOREBAY_LIBRARY=$(abspath $(LIBDIR))/libforebay.so $(VENV)/pytest -q $(ARGS)
 
 lint: test-deps bench-deps

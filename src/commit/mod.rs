@@ -94,7 +94,7 @@ impl Committer {
         ensure!(!user.is_empty(), Invalid, "the commit user is empty");
         options::refuse_missing_features(&table.options.all, Access::Write)?;
         table.store.check_exclusive(&table.paths.dir("snapshot"))?;
-        let table = if table.is_remote() { Arc::new(table.pipelined().into_owned()) } else { table };
+        let table = Arc::new(Arc::unwrap_or_clone(table).into_pipelined());
         Ok(Committer { view: View::new(table.clone()), table, user: user.into(), history: UserHistory::default() })
     }
 

@@ -14,19 +14,25 @@ impl Context {
 
     /// The table for one caller's own use, which can [`Context::expect`]. A file that is written through it is durable
     /// only after [`Context::settle`].
-    pub fn pipelined(&self) -> Cow<'_, Context> {
-        let mut table = Cow::Borrowed(self);
-        if self.is_remote() && self.pipeline.is_none() {
-            let (pipeline, table) = (Pipeline::new(&self.runtime, &self.store), table.to_mut());
-            (table.store, table.pipeline) = (Arc::new(pipeline.clone()), Some(pipeline));
+    pub fn into_pipelined(mut self) -> Context {
+        if self.pipeline.is_none() {
+            let pipeline = Pipeline::new(&self.runtime, &self.store);
+            (self.store, self.pipeline) = (Arc::new(pipeline.clone()), Some(pipeline));
         }
-        table
+        self
+    }
+
+    /// The same for a reader, which needs it only on a distant store.
+    pub fn pipelined(&self) -> Cow<'_, Context> {
+        let needed = self.is_remote() && self.pipeline.is_none();
+        if needed { Cow::Owned(self.clone().into_pipelined()) } else { Cow::Borrowed(self) }
     }
 
     /// Starts the requests for what is about to be read.
     #[must_use = "the answers are dropped with it"]
     pub fn expect<I: IntoIterator<Item = Ask>>(&self, asks: impl FnOnce() -> I) -> Expected {
-        self.pipeline.as_ref().map_or_else(Expected::default, |pipeline| pipeline.expect(asks()))
+        let distant = self.pipeline.as_ref().filter(|_| self.is_remote());
+        distant.map_or_else(Expected::default, |pipeline| pipeline.expect(asks()))
     }
 
     /// Drops the answers that were expected, before looking again at what may have changed.

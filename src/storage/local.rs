@@ -6,6 +6,8 @@ use std::ops::Range;
 use std::os::unix::fs::{FileExt, MetadataExt, PermissionsExt};
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use tempfile::NamedTempFile;
@@ -14,6 +16,11 @@ use super::{Listed, Sink, Source, Store, check_range};
 use crate::error::{Code, Error, Result, if_found};
 
 pub struct Local;
+
+/// A sync that is quicker than this, as in memory, costs less than handing it to another thread.
+const QUICK_SYNC: Duration = Duration::from_micros(200);
+/// Whether the last one was slower.
+static SYNC_IS_SLOW: AtomicBool = AtomicBool::new(false);
 
 fn failed<'a>(action: &'a str, path: &'a str) -> impl Fn(io::Error) -> Error + 'a {
     move |error| {
@@ -182,9 +189,15 @@ impl Write for NewFile {
 
 impl Sink for NewFile {
     fn finish(mut self: Box<Self>) -> Result<()> {
+        let start = Instant::now();
         self.file.sync_all().and_then(|()| sync_parent(&self.path)).map_err(failed("sync", &self.path))?;
+        SYNC_IS_SLOW.store(start.elapsed() > QUICK_SYNC, Relaxed);
         self.finished = true;
         Ok(())
+    }
+
+    fn finishes_slowly(&self) -> bool {
+        SYNC_IS_SLOW.load(Relaxed)
     }
 }
 

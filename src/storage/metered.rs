@@ -157,6 +157,10 @@ impl Write for Metered<Box<dyn Sink>> {
 }
 
 impl Sink for Metered<Box<dyn Sink>> {
+    fn finishes_slowly(&self) -> bool {
+        self.inner.finishes_slowly()
+    }
+
     fn finish(self: Box<Self>) -> Result<()> {
         request(&self.counters, self.inner.finish()).map(|()| self.counters.add(Counter::FilesWritten, 1))
     }

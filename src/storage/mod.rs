@@ -121,6 +121,11 @@ fn check_range(range: &Range<u64>, size: u64) -> Result<()> {
 pub trait Sink: Write + Send {
     /// Makes the file durable.
     fn finish(self: Box<Self>) -> Result<()>;
+
+    /// Whether finishing takes long enough to be worth another thread.
+    fn finishes_slowly(&self) -> bool {
+        false
+    }
 }
 
 #[derive(Clone)]

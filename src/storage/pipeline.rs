@@ -1,4 +1,4 @@
-//! One caller's view of a distant store, in which requests overlap. The caller says what it is about to read, and new
+//! One caller's view of a store, in which requests overlap. The caller says what it is about to read, and new
 //! files are finished behind it. Its own code stays a plain sequence of blocking calls.
 
 use std::collections::VecDeque;
@@ -230,6 +230,9 @@ impl Write for Behind {
 impl Sink for Behind {
     fn finish(self: Box<Self>) -> Result<()> {
         let Behind { sink, pipeline, path, size } = *self;
+        if !super::is_remote(&path) && !sink.finishes_slowly() {
+            return sink.finish();
+        }
         let network = &pipeline.0.runtime.network;
         // A large file holds only its last parts in memory.
         let (room, size) = (network.block_bytes / 2, size.min(network.block_bytes / 4));

@@ -47,11 +47,9 @@ impl Writer {
             options.insert("changelog-producer".into(), "none".into());
             options.insert("force-lookup".into(), table.options.uses_lookup().to_string());
         }
-        let mut table = table.derive(table.schema.clone(), &options)?;
+        let mut table = table.derive(table.schema.clone(), &options)?.into_pipelined();
         table.cancel = table.cancel.child();
-        if table.is_remote() {
-            table = table.pipelined().into_owned();
-        }
+
         options::refuse_missing_features(&table.options.all, Access::Write)?;
         let (bucketing, table) = (table.shape.bucketing, Arc::new(table));
 
