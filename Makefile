@@ -12,7 +12,7 @@ LIBDIR := target/$(PROFILE)
 .PHONY: library demo test lint bench generate
 
 include tests/deps.mk benches/bench.mk bindings/cpp/cpp.mk bindings/java/java.mk packaging/install.mk benches/hosts.mk
-include bindings/flink/flink.mk
+include bindings/flink/flink.mk benches/jvm/jvm.mk
 
 # Programs look for the library under its soname.
 library:

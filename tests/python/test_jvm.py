@@ -6,7 +6,7 @@ import shutil
 from forebay import ROOT
 from support import abi
 from support.jvm import BINDING, TARGET, java, junit
-from support.programs import STREAMING_TABLE_OUTPUT, run
+from support.programs import STREAMING_TABLE_OUTPUT, clone, run
 
 JAVA = ROOT / "bindings" / "java" / "src" / "main" / "java" / "forebay"
 
@@ -30,9 +30,9 @@ def test_the_java_tests_pass_with_jni_checked():
 
 
 def test_maven_builds_the_example_outside_the_checkout(tmp_path):
-    project = shutil.copytree(ROOT / "examples" / "java", tmp_path / "project")
-    install = ["org.apache.maven.plugins:maven-install-plugin:3.1.4:install-file", f"-Dfile={BINDING[0]}"]
-    run("mvn", "-B", "-q", *install, cwd=tmp_path)
+    source = clone(tmp_path)
+    run("make", "install-jar", cwd=source)
+    project = shutil.copytree(source / "examples" / "java", tmp_path / "project")
     output = run("mvn", "-B", "-q", "compile", "exec:exec", f"-Dwarehouse={tmp_path / 'warehouse'}", cwd=project)
     assert re.sub(r"\x1b\[0m", "", output) == STREAMING_TABLE_OUTPUT
 

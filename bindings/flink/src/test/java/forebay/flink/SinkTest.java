@@ -68,6 +68,34 @@ class SinkTest extends Sql {
     }
 
     @Test
+    void retractionsReachATableThatAggregates() {
+        sql("CREATE TABLE t (k INT, n BIGINT, PRIMARY KEY (k) NOT ENFORCED)"
+                + " WITH ('merge-engine' = 'aggregation', 'fields.n.aggregate-function' = 'sum')");
+        streaming();
+        String insert = "INSERT INTO t SELECT g % 2, n FROM (SELECT i % 10 g, COUNT(*) n FROM numbers GROUP BY i % 10)";
+        set("table.exec.sink.require-on-conflict", false);
+        fails("upsert-materialize", insert);
+        set("table.exec.sink.upsert-materialize", "NONE");
+        sql(insert);
+        batch();
+        expect("SELECT * FROM t", "0, 10000", "1, 10000");
+    }
+
+    /** Flink lets values have more digits or characters than their types say. */
+    @Test
+    void generatedValuesAreTaken() {
+        sql("CREATE TABLE t (a TIME(0), b TIMESTAMP(0), c TIMESTAMP_LTZ(4), d CHAR(2), e VARCHAR(2), f BINARY(2),"
+                        + " g MAP<STRING, ARRAY<DECIMAL(20, 2)>>, h ROW<x DOUBLE, y TIMESTAMP(7)>)",
+                "CREATE TEMPORARY TABLE random WITH ('connector' = 'datagen', 'number-of-rows' = '100') LIKE t",
+                "INSERT INTO t SELECT * FROM random UNION ALL SELECT LOCALTIME, b, c, d, e, f, g, h FROM random");
+        String longer = "INSERT INTO t (e) SELECT CAST(i AS STRING) FROM numbers WHERE i = 123";
+        fails("column 'e'", longer);
+        set("table.exec.sink.type-length-enforcer", "TRIM_PAD");
+        sql(longer);
+        expect("SELECT COUNT(*), MAX(CHAR_LENGTH(e)), MAX(EXTRACT(MILLISECOND FROM b) % 1000) FROM t", "201, 2, 0");
+    }
+
+    @Test
     void overwrites() {
         sql("CREATE TABLE t (k INT, p STRING, PRIMARY KEY (k, p) NOT ENFORCED) PARTITIONED BY (p)",
                 "INSERT INTO t VALUES (1, 'a'), (2, 'b'), (3, 'c')",

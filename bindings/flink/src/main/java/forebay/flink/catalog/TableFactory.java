@@ -44,9 +44,10 @@ final class TableFactory implements DynamicTableSourceFactory, DynamicTableSinkF
 
     @Override
     public DynamicTableSource createDynamicTableSource(Context context) {
-        Shape shape = Shape.of(context.getCatalogTable());
+        String name = context.getObjectIdentifier().getObjectName();
+        Shape shape = Shape.of(context.getCatalogTable(), name);
         // Of the system tables, only the audit log has changes.
-        boolean changes = !context.getObjectIdentifier().getObjectName().matches("(?i).*\\$(?!audit_log$|branch_)[^$]*");
+        boolean changes = !name.matches("(?i).*\\$(?!audit_log$|branch_)[^$]*");
         boolean between = shape.options.keySet().stream().anyMatch(key -> key.startsWith("incremental-between"));
         boolean follows = Settings.isStreaming(context.getConfiguration()) && changes && !between;
         return new ForebaySource(address(context), shape, follows, Settings.checkpoints(context.getConfiguration()), Map.of());
@@ -54,7 +55,8 @@ final class TableFactory implements DynamicTableSourceFactory, DynamicTableSinkF
 
     @Override
     public DynamicTableSink createDynamicTableSink(Context context) {
-        return new ForebaySink(address(context), Shape.of(context.getCatalogTable()), context.getConfiguration());
+        Shape shape = Shape.of(context.getCatalogTable(), context.getObjectIdentifier().getObjectName());
+        return new ForebaySink(address(context), shape, context.getConfiguration());
     }
 
     @Override

@@ -38,6 +38,8 @@ final class ColumnBuilder {
     private final String name;
     private final int precision;
     private final int scale;
+    /** The ticks of a timestamp's layout in one of its type's last digit. */
+    private final int step;
     private final ArrayData.ElementGetter elements;
     private final GenericRowData element = new GenericRowData(1);
 
@@ -59,6 +61,7 @@ final class ColumnBuilder {
         boolean precise = layout == Layout.DECIMAL || type.is(LogicalTypeFamily.TIMESTAMP);
         precision = precise ? LogicalTypeChecks.getPrecision(type) : 0;
         scale = layout == Layout.DECIMAL ? LogicalTypeChecks.getScale(type) : 0;
+        step = (int) Math.pow(10, precision == 0 ? 3 : Math.floorMod(-precision, 3));
         elements = ArrayData.createElementGetter(type.copy(true));
         children = layout.children(type).stream()
                 .map(child -> new ColumnBuilder(child.getName(), child.getType()))
@@ -120,7 +123,7 @@ final class ColumnBuilder {
             case STRING:
                 return putString(at, (BinaryStringData) row.getString(field));
             case MILLIS:
-                values.putLong(8 * at, row.getTimestamp(field, precision).getMillisecond());
+                values.putLong(8 * at, round(row.getTimestamp(field, precision).getMillisecond()));
                 return 0;
             default:
                 return putRare(at, row, field);
@@ -146,7 +149,7 @@ final class ColumnBuilder {
                 return 0;
             case MICROS:
             case NANOS:
-                values.putLong(8 * at, ticks(row.getTimestamp(field, precision)));
+                values.putLong(8 * at, round(ticks(row.getTimestamp(field, precision))));
                 return 0;
             case BINARY:
                 return putBytes(at, row.getBinary(field));
@@ -246,6 +249,11 @@ final class ColumnBuilder {
         long low = wide == null ? decimal.toUnscaledLong() : wide.longValue();
         values.putLong(16 * at, low);
         values.putLong(16 * at + 8, wide == null ? low >> 63 : wide.shiftRight(64).longValue());
+    }
+
+    /** Flink's sources may give more digits than the type has. They are cut, as by a CAST. */
+    private long round(long ticks) {
+        return step == 1 ? ticks : ticks - Math.floorMod(ticks, step);
     }
 
     private long ticks(TimestampData time) {

@@ -54,6 +54,11 @@ final class Topology implements DataStreamSinkProvider {
     @Override
     public DataStreamSink<?> consumeDataStream(ProviderContext context, DataStream<RowData> input) {
         refuseUnsafeSettings(isBounded(input.getTransformation()));
+        require(
+                shape.keepsLastRow() || input.getTransformation().getTransitivePredecessors().stream()
+                        .noneMatch(step -> step.getName().startsWith("SinkMaterializer")),
+                "Flink would keep one row of each key before the table can merge them:"
+                        + " set 'table.exec.sink.upsert-materialize' = 'NONE'");
         Integer asked = shape.parallelism("sink.parallelism");
         int inherited = input.getParallelism() > 0 ? input.getParallelism() : input.getExecutionEnvironment().getParallelism();
         int writers = asked != null ? asked : Math.max(inherited, 1);

@@ -3,6 +3,8 @@ package forebay.flink.table;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import org.apache.flink.configuration.ConfigOptions;
+import org.apache.flink.configuration.Configuration;
 import org.apache.flink.table.catalog.ResolvedCatalogTable;
 import org.apache.flink.table.catalog.UniqueConstraint;
 import org.apache.flink.table.connector.ChangelogMode;
@@ -15,21 +17,24 @@ public final class Shape {
     public final List<String> primaryKey;
     public final List<String> partitionKeys;
     public final Map<String, String> options;
+    private final boolean auditLog;
 
-    private Shape(ResolvedCatalogTable table, List<String> primaryKey) {
+    private Shape(ResolvedCatalogTable table, List<String> primaryKey, boolean auditLog) {
+        this.auditLog = auditLog;
         columns = (RowType) table.getResolvedSchema().toPhysicalRowDataType().getLogicalType();
         this.primaryKey = primaryKey;
         partitionKeys = table.getPartitionKeys();
         options = table.getOptions();
     }
 
-    public static Shape of(ResolvedCatalogTable table) {
-        return new Shape(table, table.getResolvedSchema().getPrimaryKey().map(UniqueConstraint::getColumns).orElse(List.of()));
+    public static Shape of(ResolvedCatalogTable table, String name) {
+        List<String> key = table.getResolvedSchema().getPrimaryKey().map(UniqueConstraint::getColumns).orElse(List.of());
+        return new Shape(table, key, name.matches("(?is).*\\$audit_log"));
     }
 
     /** Plain files merge nothing, whatever key they declare. */
     public static Shape ofFiles(ResolvedCatalogTable table) {
-        return new Shape(table, List.of());
+        return new Shape(table, List.of(), false);
     }
 
     public Optional<String> option(String key) {
@@ -42,16 +47,22 @@ public final class Shape {
 
     /** Null if it is not set. */
     public Integer parallelism(String key) {
-        return option(key).map(Integer::valueOf).orElse(null);
+        return Configuration.fromMap(options).get(ConfigOptions.key(key).intType().noDefaultValue());
     }
 
+    /** An audit log does not show the key that may give it some. */
     public boolean hasBuckets() {
-        return !primaryKey.isEmpty() || option("bucket").filter(count -> !count.startsWith("-")).isPresent();
+        return auditLog || !primaryKey.isEmpty() || option("bucket").filter(count -> !count.startsWith("-")).isPresent();
     }
 
     /** Whether a key can move from one partition to another. */
     public boolean crossesPartitions() {
         return !primaryKey.isEmpty() && !primaryKey.containsAll(partitionKeys);
+    }
+
+    /** Whether a key's last row is all that counts. */
+    public boolean keepsLastRow() {
+        return option("merge-engine").isEmpty() || is("merge-engine", "deduplicate");
     }
 
     /** What a follower gives. */

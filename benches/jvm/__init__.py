@@ -1,0 +1,1 @@
+"""The benchmarks of the hosts that run in a JVM."""
