@@ -9,7 +9,7 @@ CARGO_FLAGS := --locked $(if $(filter release,$(PROFILE)),--release)
 LIBDIR := target/$(PROFILE)
 
 .DEFAULT_GOAL := library
-.PHONY: library demo test lint bench generate
+.PHONY: library demo test lint bench bench-cloud generate
 
 include tests/deps.mk benches/bench.mk bindings/cpp/cpp.mk bindings/java/java.mk packaging/install.mk benches/hosts.mk
 include bindings/flink/flink.mk benches/jvm/jvm.mk
@@ -43,6 +43,10 @@ lint: test-deps bench-deps
 bench: library bench-deps
 	$(CARGO) build --locked --release --example bare
 	$(VENV)/python -m benches $(ARGS)
+	$(if $(ARGS),,$(MAKE) bench-cloud)
+
+bench-cloud: library test-deps
+	$(VENV)/python -m benches.cloud $(ARGS)
 
 # Writes include/forebay.h and the docs' tables of options from the source, and records the ABI's additions.
 generate: | target/venv/.installed

@@ -12,7 +12,16 @@ JAVA_PEERS := $(PAIMON_VERSIONS:%=target/peer-%/.compiled)
 JAVA_PEER_SOURCES := $(wildcard tests/java/src/forebay/peer/*.java)
 
 .PHONY: test-deps
-test-deps: target/venv/.installed $(JAVA_PEERS) $(if $(shell command -v minio),,target/minio/bin/minio)
+test-deps: target/venv/.installed $(JAVA_PEERS) $(if $(shell command -v minio),,target/minio/bin/minio) target/jindo/include
+
+# Only the headers of JindoSDK. Its library is never unpacked.
+target/jindo/include: | target/venv/.installed
+	rm -rf $(@D)
+	target/venv/bin/pip download --quiet --disable-pip-version-check --no-deps --dest $(@D) \
+		--platform manylinux_2_34_x86_64 --python-version 3.11 pyjindosdk==6.10.4
+	$(PYTHON) -c 'import sys, zipfile; z = zipfile.ZipFile(sys.argv[1]); z.extractall("$(@D)", [n for n in z.namelist() if n.endswith(".h")])' $(@D)/*.whl
+	rm $(@D)/*.whl
+	mv $(@D)/pyjindo/include $@
 
 target/minio/bin/minio:
 	micromamba create --quiet --yes --prefix $(abspath target/minio) --channel conda-forge minio-server=2025.01.20

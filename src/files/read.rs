@@ -1,6 +1,6 @@
 //! Reads splits. Each file is a lane that the pool runs ahead of the host.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use arrow::array::{ArrayRef, Int8Array};
 
@@ -13,7 +13,8 @@ use crate::format::conform::Names;
 use crate::format::plain::{PlainFile, Wanted};
 use crate::meta::Context;
 use crate::options::PlainFormat;
-use crate::runtime::Prefetch;
+use crate::runtime::{Ahead, Prefetch};
+use crate::storage::Source;
 use crate::types::{Batch, Batches, Datum, Field, deferred, row_kind, to_array};
 
 struct Query {
@@ -21,7 +22,12 @@ struct Query {
     directory: Arc<Directory>,
     columns: Vec<usize>,
     filter: Arc<Expr>,
+    /// The path of each file, and for a distant one its opening once that has begun.
+    sources: Vec<(String, OnceLock<Ahead<Arc<dyn Source>>>)>,
 }
+
+/// How many distant files are opened ahead of the one whose turn has come.
+const FILES_AHEAD: usize = 16;
 
 /// The rows of the splits in order. Batches of a follower's split end with a column of kinds.
 pub fn read(
@@ -31,26 +37,30 @@ pub fn read(
     filter: &Arc<Expr>,
     splits: Vec<Split>,
 ) -> Batches {
+    let files = splits.into_iter().flat_map(|split| split.files.into_iter().map(move |file| (file, split.followed)));
+    let files = Vec::from_iter(files);
     let query = Arc::new(Query {
         table: table.clone(),
         directory: directory.clone(),
         columns: columns.into(),
         filter: filter.clone(),
+        sources: files.iter().map(|(file, _)| (file.path(&table.paths.root), OnceLock::new())).collect(),
     });
-    let lane = |(file, followed): (File, bool)| -> Batches {
+    let lane = |(index, (file, followed)): (usize, (File, bool))| -> Batches {
         let (query, path) = (query.clone(), file.path(&table.paths.root));
-        let mut batches = deferred(move || query.read(&file, followed));
+        let mut batches = deferred(move || query.read(&file, index, followed));
         // Decoders panic on some corrupt input.
         Box::new(std::iter::from_fn(move || {
             contain(|| batches.next().transpose()).map_err(|error| blame(error, &path)).transpose()
         }))
     };
-    let files = splits.into_iter().flat_map(|split| split.files.into_iter().map(move |file| (file, split.followed)));
-    Box::new(Prefetch::new(table.runtime.clone(), files.map(lane).collect(), Batch::bytes))
+    Box::new(Prefetch::new(table.runtime.clone(), files.into_iter().enumerate().map(lane).collect(), Batch::bytes))
 }
 
 pub fn infer(table: &Context, directory: &Directory, file: &File) -> Result<Vec<Field>> {
-    let fields = table.runtime.enter(|| contain(|| open(table, directory, file, None)?.infer()));
+    let fields = table.runtime.enter(|| {
+        contain(|| open(table, directory, file, table.store.open(&file.path(&table.paths.root))?, None)?.infer())
+    });
     fields.map_err(|error| blame(error, &file.path(&table.paths.root)))
 }
 
@@ -63,16 +73,34 @@ fn blame(error: Error, path: &str) -> Error {
     }
 }
 
-fn open(table: &Context, directory: &Directory, file: &File, columns: Option<&[Field]>) -> Result<PlainFile> {
+fn open(
+    table: &Context,
+    directory: &Directory,
+    file: &File,
+    source: Arc<dyn Source>,
+    columns: Option<&[Field]>,
+) -> Result<PlainFile> {
     table.cancel.check()?;
     let path = file.path(&table.paths.root);
-    let source = table.store.open(&path)?;
     ensure!(source.size() == file.size, Conflict, "{path} has changed since it was listed");
     let closed = directory.inferred || directory.options.refuses_extra;
     PlainFile::open(source, path.rsplit('/').next().unwrap_or_default(), &directory.options, columns, closed)
 }
 
 impl Query {
+    fn source(&self, index: usize) -> Result<Arc<dyn Source>> {
+        let table = &self.table;
+        for (path, opening) in self.sources[index..].iter().take(if table.is_remote() { FILES_AHEAD } else { 0 }) {
+            let (store, path) = (table.store.clone(), path.clone());
+            // A footer lies in the last bytes, and a small file comes whole with them.
+            let open =
+                move || store.open(&path).and_then(|it| it.read(it.size().saturating_sub(1)..it.size()).map(|_| it));
+            opening.get_or_init(|| table.runtime.network.ahead(open));
+        }
+        let (path, opening) = &self.sources[index];
+        opening.get().map_or_else(|| table.store.open(path), Ahead::wait)
+    }
+
     /// The name in a file of each stored column. One that it lacks becomes a constant.
     fn locate(&self, file: &File, names: &[String], constants: &mut Constants) -> Result<Vec<Wanted>> {
         let (directory, mut located) = (&self.directory, Vec::new());
@@ -116,14 +144,14 @@ impl Query {
         Ok(located)
     }
 
-    fn read(self: Arc<Self>, file: &File, followed: bool) -> Result<Batches> {
+    fn read(self: Arc<Self>, file: &File, index: usize, followed: bool) -> Result<Batches> {
         let (table, directory) = (&self.table, &self.directory);
         let mut constants = Constants::of_file(table, directory, file)?;
         let filter = Arc::new(constants.narrow(directory, &self.filter)?);
         if filter.is_false() {
             return Ok(Box::new(std::iter::empty()));
         }
-        let opened = open(table, directory, file, Some(&directory.stored_fields()))?;
+        let opened = open(table, directory, file, self.source(index)?, Some(&directory.stored_fields()))?;
         let mut wanted = self.locate(file, &opened.names()?, &mut constants)?;
         let mut needed = filter.columns();
         needed.extend(&self.columns);

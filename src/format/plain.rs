@@ -102,6 +102,7 @@ impl PlainFile {
             conform,
             filter,
             ahead_bytes,
+            groups: groups.len(),
         });
         Ok(Box::new(groups.into_iter().enumerate().filter(|(_, rows)| *rows > 0).flat_map(move |(group, rows)| {
             let typed = typed.clone();
@@ -125,6 +126,7 @@ struct Typed {
     conform: Conform,
     filter: Arc<Expr>,
     ahead_bytes: u64,
+    groups: usize,
 }
 
 impl Typed {
@@ -138,6 +140,9 @@ impl Typed {
         }
         let selection = selection.filter(|_| count < rows);
         self.reader.expect(group, &self.stored, selection.as_ref(), self.ahead_bytes);
+        if selection.is_none() && group + 1 < self.groups {
+            self.reader.expect(group + 1, &self.stored, None, self.ahead_bytes);
+        }
         let batches = self.reader.read(group, &self.stored, selection.as_ref(), BATCH_ROWS)?;
         Ok(Box::new(batches.map(move |batch| {
             let batch = batch?;

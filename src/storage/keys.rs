@@ -25,6 +25,18 @@ pub struct KeyNames {
 pub const ALIBABA_VARIABLES: [&str; 3] =
     ["ALIBABA_CLOUD_ACCESS_KEY_ID", "ALIBABA_CLOUD_ACCESS_KEY_SECRET", "ALIBABA_CLOUD_SECURITY_TOKEN"];
 
+pub const S3_KEYS: KeyNames = KeyNames {
+    prefix: "s3.",
+    options: ["access-key", "secret-key", "session-token"],
+    variables: &[["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"]],
+};
+
+pub const OSS_KEYS: KeyNames = KeyNames {
+    prefix: "fs.oss.",
+    options: ["accessKeyId", "accessKeySecret", "securityToken"],
+    variables: &[["OSS_ACCESS_KEY_ID", "OSS_ACCESS_KEY_SECRET", "OSS_SESSION_TOKEN"], ALIBABA_VARIABLES],
+};
+
 pub struct Keys {
     runtime: Arc<Runtime>,
     resource: String,

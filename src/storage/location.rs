@@ -40,3 +40,7 @@ pub(super) fn parts(path: &str) -> (&str, &str, &str) {
 pub fn oss_host(host: &str) -> (&str, Option<&str>) {
     host.split_once('.').map_or((host, None), |(bucket, endpoint)| (bucket, Some(endpoint)))
 }
+
+pub(super) fn parent(path: &str) -> &str {
+    path.rsplit_once('/').map_or(path, |(dir, _)| dir)
+}

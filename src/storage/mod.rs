@@ -1,7 +1,9 @@
 //! Where bytes live. All I/O goes through [`Store`], whose calls block.
 
 mod blocks;
+mod exclusive;
 pub mod http;
+mod jindo;
 pub mod keys;
 mod local;
 mod location;

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use parking_lot::Mutex;
 
 use super::location::{is_remote, parts};
-use super::{Listed, Local, Sink, Source, Store, object};
+use super::{Listed, Local, Sink, Source, Store, jindo, object};
 use crate::error::Result;
 use crate::options::Options;
 use crate::runtime::Runtime;
@@ -40,6 +40,9 @@ impl Router {
     }
 
     fn connect(&self, scheme: &str, host: &str) -> Result<Arc<dyn Store>> {
+        if scheme == "oss" && jindo::serves(host, &self.options)? {
+            return Ok(Arc::new(jindo::Hdfs::connect(&self.runtime, host, &self.options)?));
+        }
         Ok(Arc::new(object::Bucket::connect(&self.runtime, scheme, host, &self.options)?))
     }
 }

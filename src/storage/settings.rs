@@ -1,11 +1,11 @@
 //! The options of one bucket. Keys match whatever their letter case and punctuation, as Paimon's spellings vary.
 
+use super::exclusive::SINGLE_WRITER;
 use crate::error::Result;
 use crate::options::{self, Options, Value};
 
 pub(super) const S3_PREFIXES: &[&str] = &["s3.", "s3a.", "fs.s3a.", "fs.s3."];
 pub(super) const OSS_PREFIXES: &[&str] = &["fs.oss."];
-pub(super) const SINGLE_WRITER: &str = "single-writer";
 
 /// Whether an option says how to reach a store or a metastore. Such options are never stored in a table.
 pub fn is_connection_option(key: &str) -> bool {
@@ -29,7 +29,7 @@ pub struct Scope<'a> {
 }
 
 impl<'a> Scope<'a> {
-    fn rest<'k>(&self, key: &'k str) -> Option<&'k str> {
+    pub(super) fn rest<'k>(&self, key: &'k str) -> Option<&'k str> {
         key.split_at_checked(self.prefix.len())
             .filter(|(start, _)| start.eq_ignore_ascii_case(self.prefix))
             .map(|it| it.1)

@@ -6,6 +6,7 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
+from fakes.hdfs import Hdfs  # noqa: E402
 from fakes.maxcompute import MaxCompute  # noqa: E402
 from fakes.minio import Minio  # noqa: E402
 from fakes.oss import Oss  # noqa: E402
@@ -23,6 +24,12 @@ os.environ |= dict.fromkeys(["no_proxy", "NO_PROXY"], f"127.0.0.1,{os.environ.ge
 def minio() -> Iterator[Minio]:
     with closing(Minio()) as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def hdfs() -> Iterator[Hdfs]:
+    with closing(Hdfs()) as stand_in:
+        yield stand_in
 
 
 @pytest.fixture

@@ -12,6 +12,8 @@ import test_follower
 import test_handles
 import test_scan
 import test_upkeep
+from fakes.hdfs import Hdfs
+from fakes.minio import Minio
 from fakes.oss import Oss
 from support import stores
 
@@ -19,16 +21,23 @@ LOCAL_ONLY = {
     # These change files behind the engine's back.
     "test_a_replay_adds_the_compaction_that_a_crash_cut_off",
     "test_the_hint_files_are_only_hints",
+    # Its hundreds of commits in sequence are slow on any server.
+    "test_a_table_written_for_long_keeps_a_bounded_number_of_files",
 }
 
 
-@pytest.fixture(scope="module", autouse=True, params=["minio", "oss"])
-def store(request):
-    with pytest.MonkeyPatch.context() as patch, closing(Oss()) as oss:
-        server = request.getfixturevalue("minio") if request.param == "minio" else oss
-        oss.page_size = 50
-        patch.setattr(stores, "mirrored", server)
-        patch.setenv("FOREBAY_TEST_STORE", stores.setting("oss" if server is oss else "s3", server.options))
+@pytest.fixture(scope="module", autouse=True, params=["minio", "oss", "hdfs"])
+def store(request, tmp_path_factory):
+    kind = {"minio": Minio, "oss": Oss, "hdfs": Hdfs}[request.param]
+    with pytest.MonkeyPatch.context() as patch, closing(kind()) as server:
+        if kind is Hdfs:
+            # Its files are then where the tests look for them.
+            link = server.root / f"{stores.BUCKET}{tmp_path_factory.getbasetemp()}"
+            link.parent.mkdir(parents=True)
+            link.symlink_to(tmp_path_factory.getbasetemp())
+        else:
+            patch.setattr(stores, "mirrored", server)
+        patch.setenv("FOREBAY_TEST_STORE", stores.setting("s3" if kind is Minio else "oss", server.options))
         yield
 
 

@@ -27,6 +27,8 @@ from support.buckets import (
     rows_of,
     when,
 )
+from support.command import cli, finish
+from support.files import Files
 from support.host import APPEND, LOOKUP, fails, in_new_process
 from support.programs import EXAMPLES, STREAMING_TABLE_OUTPUT, run
 from support.tables import Location, Spec, assert_same
@@ -116,6 +118,39 @@ def test_listings_are_read_to_their_last_page(oss):
     assert catalog.tables("default") == names
     catalog.drop_database("default", cascade=True)
     assert oss.buckets["lake"].objects == {}
+
+
+@pytest.mark.parametrize("kind", ["oss", "hdfs", "minio"])
+def test_the_example_of_plain_files_copies_between_two_buckets(kind, request, tmp_path):
+    options, scheme = request.getfixturevalue(kind).options, "s3" if kind == "minio" else "oss"
+    source, sink = f"{scheme}://srcbucket{tmp_path}/dir/", f"{scheme}://destbucket{tmp_path}/test/"
+    for checkpoint in range(20):
+        Files(source, "parquet", Spec("file.name STRING"), options).insert(checkpoint, [[f"name-{checkpoint:02}"]])
+    assert (
+        run(EXAMPLES / "plain_files", source, sink, *(f"{key}={value}" for key, value in options.items()))
+        == "Copied 20 rows.\n"
+    )
+    copied = sorted(Files(sink, "parquet", Spec("name STRING, path STRING"), options).rows())
+    assert [name for name, _ in copied] == [f"name-{checkpoint:02}" for checkpoint in range(20)]
+    assert all(path.startswith(f"{tmp_path}/dir/part-") for _, path in copied)
+
+
+def test_a_plain_file_that_is_replaced_is_read_anew(oss):
+    table = Files("oss://lake/dir", "csv", APPEND, oss.options).open()
+    for value in (10, 11):
+        oss.buckets["lake"].objects["dir/a.csv"] = Blob(f"1,{value}\n".encode())
+        assert rows_of(table) == [[1, value]]
+
+
+def test_the_try_command_exercises_a_bucket_and_a_project_and_leaves_nothing(oss, maxcompute):
+    options = [f"--option={key}={value}" for key, value in (oss.options | maxcompute.options).items()]
+    assert cli("try", "oss://lake/wh", *options).splitlines()[-1] == "All of it works."
+    assert any("partNumber" in request.query for request in oss.requests)
+    assert {statement.split()[0] for statement in maxcompute.statements} == {"CREATE", "ALTER", "DROP"}
+    assert (oss.buckets["lake"].objects, maxcompute.tables) == ({}, {})
+    oss.buckets["lake"].versioned = True
+    status, output, complaint = finish("try", "oss://lake/wh", *options)
+    assert (status, b"FAILED" in output, "versioning" in complaint, oss.buckets["lake"].objects) == (5, True, True, {})
 
 
 # Commits.

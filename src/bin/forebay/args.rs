@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 use forebay::{Filter, Options, Result, Table};
 
-use crate::{describe, list, load, mend, read, settings};
+use crate::{describe, list, load, mend, read, settings, trial};
 
 /// Looks at Apache Paimon tables, loads them and mends them, with no cluster.
 ///
@@ -47,6 +47,7 @@ pub enum Command {
     Rollback(mend::Rollback),
     RemoveOrphans(mend::RemoveOrphans),
     Check(mend::Check),
+    Try(trial::Try),
 }
 
 #[derive(Args)]

@@ -17,6 +17,7 @@ mod output;
 mod progress;
 mod read;
 mod settings;
+mod trial;
 
 use std::process::ExitCode;
 
@@ -52,6 +53,7 @@ fn run(app: &App, command: Command) -> Result<()> {
         Command::Rollback(arguments) => mend::rollback(app, arguments),
         Command::RemoveOrphans(arguments) => mend::remove_orphans(app, arguments),
         Command::Check(arguments) => mend::check(app, arguments),
+        Command::Try(arguments) => trial::run(app, arguments),
     }
 }
 

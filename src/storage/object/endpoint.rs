@@ -4,21 +4,8 @@ use url::{Host, Url};
 
 use crate::error::Result;
 use crate::options::Options;
-use crate::storage::keys::{ALIBABA_VARIABLES, KeyNames};
 use crate::storage::settings::{OSS_PREFIXES, Settings};
 use crate::storage::{http, location};
-
-pub const S3_KEYS: KeyNames = KeyNames {
-    prefix: "s3.",
-    options: ["access-key", "secret-key", "session-token"],
-    variables: &[["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"]],
-};
-
-pub const OSS_KEYS: KeyNames = KeyNames {
-    prefix: "fs.oss.",
-    options: ["accessKeyId", "accessKeySecret", "securityToken"],
-    variables: &[["OSS_ACCESS_KEY_ID", "OSS_ACCESS_KEY_SECRET", "OSS_SESSION_TOKEN"], ALIBABA_VARIABLES],
-};
 
 pub struct Endpoint {
     pub oss: bool,

@@ -2,7 +2,6 @@
 
 mod directory;
 mod endpoint;
-mod exclusive;
 mod native;
 mod transport;
 mod upload;
@@ -10,24 +9,27 @@ mod upload;
 use std::future::Future;
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use bytes::Bytes;
+use endpoint::Endpoint;
 pub use endpoint::oss_endpoint;
-use endpoint::{Endpoint, OSS_KEYS, S3_KEYS};
 use object_store::aws::{AmazonS3, AmazonS3Builder};
 use object_store::client::HttpClient;
 use object_store::path::Path;
-use object_store::{BackoffConfig, GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt, PutPayload, RetryConfig};
-use parking_lot::Mutex;
-use transport::Transport;
+use object_store::{
+    BackoffConfig, GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt, PutMode, PutOptions, PutPayload, RetryConfig,
+};
+use transport::{Trace, Transport};
 
 use super::blocks::Blocks;
-use super::keys::Keys;
-use super::settings::{OSS_PREFIXES, S3_PREFIXES, SINGLE_WRITER, Settings};
+use super::exclusive::{CreateOnly, Exclusion};
+use super::keys::{Keys, OSS_KEYS, S3_KEYS};
+use super::settings::{OSS_PREFIXES, S3_PREFIXES, Settings};
 use super::{Listed, Sink, Source, Store, check_range, http, location};
 use crate::error::{Code, Error, Result, if_found};
-use crate::options::{self, Options};
+use crate::options::Options;
 use crate::runtime::Runtime;
 
 const RETRIES: usize = 10;
@@ -39,8 +41,7 @@ pub struct Bucket {
     runtime: Arc<Runtime>,
     s3: AmazonS3,
     endpoint: Arc<Endpoint>,
-    /// Set if the user has declared that no one else writes. The threads of this one take turns.
-    single_writer: Option<Arc<Mutex<()>>>,
+    exclusion: Exclusion,
 }
 
 impl Bucket {
@@ -79,8 +80,8 @@ impl Bucket {
             })
             .build()
             .map_err(|error| err!(Invalid, "cannot reach {scheme}://{host}: {error}"))?;
-        let single_writer = options::get(options, SINGLE_WRITER)?.unwrap_or(false).then(Arc::default);
-        Ok(Bucket { runtime: runtime.clone(), s3, endpoint, single_writer })
+        let exclusion = Exclusion::new(runtime, &endpoint.base, options)?;
+        Ok(Bucket { runtime: runtime.clone(), s3, endpoint, exclusion })
     }
 
     /// Waits for a request about `path`, which it gets as a key.
@@ -124,6 +125,24 @@ fn explain(error: &object_store::Error) -> Error {
     }
 }
 
+impl CreateOnly for Bucket {
+    fn create_only(&self, path: &str, bytes: Bytes) -> Result<bool> {
+        let (trace, mut options) = (Arc::new(Trace::default()), PutOptions::from(PutMode::Create));
+        options.extensions.insert(trace.clone());
+        match self.run("write", path, async |key| self.s3.put_opts(&key, bytes.clone().into(), options).await) {
+            Ok(_) if trace.versioned.load(Relaxed) => {
+                Err(err!(Unsupported, "OSS overwrites files in a bucket whose versioning is enabled or suspended"))
+            }
+            Ok(_) => Ok(true),
+            // A retry may have run into the first attempt, whose reply was lost.
+            Err(error) if error.code == Code::Exists => {
+                Ok(trace.attempts.load(Relaxed) > 1 && if_found(self.get(path))? == Some(bytes))
+            }
+            Err(error) => Err(error),
+        }
+    }
+}
+
 impl Store for Bucket {
     fn get(&self, path: &str) -> Result<Bytes> {
         self.run("read", path, async |key| self.s3.get(&key).await?.bytes().await)
@@ -154,11 +173,11 @@ impl Store for Bucket {
     }
 
     fn check_exclusive(&self, dir: &str) -> Result<()> {
-        exclusive::check(self, dir)
+        self.exclusion.check(self, dir)
     }
 
     fn put_if_absent(&self, path: &str, bytes: &[u8]) -> Result<bool> {
-        exclusive::put_if_absent(self, path, Bytes::copy_from_slice(bytes))
+        self.exclusion.put_if_absent(self, path, bytes)
     }
 
     fn replace(&self, path: &str, bytes: &[u8], _durable: bool) -> Result<()> {

@@ -3,6 +3,7 @@
 Prints one line of JSON, the catalog options that reach them, and serves until its standard input ends. The stores have
 the buckets `lake`, `srcbucket` and `destbucket`. Each line of input is answered with one that holds MaxCompute's
 tables: their names, columns, partition keys and partitions.
+`hdfs` is no server, but a stand-in for the library of OSS-HDFS.
 """
 
 import json
@@ -10,11 +11,17 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
 
+from fakes.hdfs import Hdfs
 from fakes.maxcompute import MaxCompute
 from fakes.minio import Minio
 from fakes.oss import Oss
 
-KINDS: dict[str, type[Oss | Minio | MaxCompute]] = {"oss": Oss, "minio": Minio, "maxcompute": MaxCompute}
+KINDS: dict[str, type[Oss | Hdfs | Minio | MaxCompute]] = {
+    "oss": Oss,
+    "hdfs": Hdfs,
+    "minio": Minio,
+    "maxcompute": MaxCompute,
+}
 
 
 def words(server: MaxCompute) -> Iterator[str]:
