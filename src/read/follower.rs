@@ -11,8 +11,8 @@ use crate::options::ChangelogProducer;
 use crate::runtime::millis;
 use crate::types::row_kind::{DELETE, INSERT};
 
-/// An idle follower of a distant table checks for a rollback or an expiry only after this many polls.
-const QUICK_POLLS: u32 = 15;
+/// An idle follower of a distant table checks for a rollback or an expiry only once in this many polls.
+const CHECK_EVERY: u64 = 16;
 
 #[derive(Clone)]
 pub struct Follower {
@@ -23,8 +23,8 @@ pub struct Follower {
     last: Option<Snapshot>,
     /// Whether it goes on from where another stopped, so that the snapshot before the next has existed.
     resumed: bool,
-    /// How many polls of a distant store may yet look only for the next snapshot.
-    quick_polls: u32,
+    /// How many polls in a row have found no snapshot.
+    idle_polls: u64,
 }
 
 pub enum Progress {
@@ -44,7 +44,7 @@ impl Follower {
         let position = position.or(stored.transpose()?.flatten());
         let next = position.map_or_else(|| follower_start(&table), |id| Ok(Start::Changes(id)))?;
         let last = if let Start::Changes(id) = next { changelogs::or_snapshot(&table, id - 1)? } else { None };
-        Ok(Follower { table, filter, next, last, resumed: position.is_some(), quick_polls: 0 })
+        Ok(Follower { table, filter, next, last, resumed: position.is_some(), idle_polls: 0 })
     }
 
     /// The next snapshot whose changes will be planned. `None` until the initial state has been.
@@ -79,14 +79,17 @@ impl Follower {
     /// The snapshot, or `None` if it is yet to come. It is an error if it never will, or follows another history.
     fn find(&mut self, id: i64) -> Result<Option<Snapshot>> {
         let table = &*self.table.pipelined();
-        let _next = table.expect(|| (self.quick_polls > 0).then(|| snapshot::ask(table, id)));
-        if self.quick_polls > 0 && !snapshot::exists(table, id)? {
-            self.quick_polls -= 1;
+        let quick = table.is_remote() && self.idle_polls >= 2 && !self.idle_polls.is_multiple_of(CHECK_EVERY);
+        let _next = table.expect(|| quick.then(|| snapshot::ask(table, id)));
+        self.idle_polls += 1;
+        if quick && !snapshot::exists(table, id)? {
             return Ok(None);
         }
         let _previous = table.expect(|| [snapshot::ask(table, id - 1)]);
         let found = self.check_and_find(table, id)?;
-        self.quick_polls = if found.is_none() && table.is_remote() { QUICK_POLLS } else { 0 };
+        if found.is_some() {
+            self.idle_polls = 0;
+        }
         Ok(found)
     }
 
