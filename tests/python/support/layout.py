@@ -21,7 +21,7 @@ def snapshot_ids(table: Location) -> list[int]:
 
 
 def read_manifest(table: Location, name: str) -> list[Any]:
-    with (table.path / "manifest" / name).open("rb") as file:
+    with (table.last_seen / "manifest" / name).open("rb") as file:
         return list(fastavro.reader(file))
 
 

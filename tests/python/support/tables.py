@@ -93,7 +93,12 @@ class Location:
 
     @property
     def path(self) -> Path:
-        return stores.refresh(self.warehouse / f"{self.database}.db" / self.name.partition("$branch_")[0])
+        return stores.refresh(self.last_seen)
+
+    @property
+    def last_seen(self) -> Path:
+        """The same, but a copy of a table in a bucket is not brought up to date."""
+        return self.warehouse / f"{self.database}.db" / self.name.partition("$branch_")[0]
 
     @property
     def branch_path(self) -> Path:
