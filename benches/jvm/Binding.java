@@ -38,7 +38,9 @@ public final class Binding {
         Engine engine = new Engine(Map.of());
         Catalog catalog = engine.catalog(Map.of("warehouse", words[1]));
         return () -> {
-            try (engine; catalog; Table table = catalog.table("default", "bench")) {
+            try (engine;
+                    catalog;
+                    Table table = catalog.table("default", "bench")) {
                 return words[0].equals("write") ? write(table) : read(table);
             }
         };

@@ -27,7 +27,8 @@ final class Driver {
                 long cpu = system.getProcessCpuTime();
                 long wall = System.nanoTime();
                 long rows = work.call();
-                replies.println((System.nanoTime() - wall) / 1e9 + " " + (system.getProcessCpuTime() - cpu) / 1e9 + " " + rows);
+                replies.println(
+                        (System.nanoTime() - wall) / 1e9 + " " + (system.getProcessCpuTime() - cpu) / 1e9 + " " + rows);
             }
         } catch (Exception | Error failure) {
             failure.printStackTrace();

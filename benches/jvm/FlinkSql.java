@@ -34,6 +34,7 @@ public final class FlinkSql {
     private static final int PARALLELISM = 2;
     /** For each checkpoint in turn, each subtask's rows. */
     private static final List<RowData[]> SHARES = new ArrayList<>();
+
     private static final AtomicInteger EMITTED_SHARES = new AtomicInteger();
 
     private static RowType type;
@@ -41,30 +42,38 @@ public final class FlinkSql {
     private FlinkSql() {}
 
     public static void main(String[] arguments) {
-        Driver.serve(words -> words[0].equals("load") ? () -> load(words[1], words[2]) : prepare(words[0], words[1], words[2]));
+        Driver.serve(words ->
+                words[0].equals("load") ? () -> load(words[1], words[2]) : prepare(words[0], words[1], words[2]));
     }
 
     private static long load(String path, String rowType) throws IOException {
         type = (RowType) LogicalTypeParser.parse(rowType, FlinkSql.class.getClassLoader());
         RowDataSerializer serializer = new RowDataSerializer(type);
-        SHARES.add(Files.readAllLines(Path.of(path)).stream().map(line -> {
-            String[] texts = line.split("\t");
-            GenericRowData row = new GenericRowData(texts.length);
-            for (int field = 0; field < texts.length; field++) {
-                row.setField(field, parse(texts[field], type.getTypeAt(field)));
-            }
-            return serializer.toBinaryRow(row).copy();
-        }).toArray(RowData[]::new));
+        SHARES.add(Files.readAllLines(Path.of(path)).stream()
+                .map(line -> {
+                    String[] texts = line.split("\t");
+                    GenericRowData row = new GenericRowData(texts.length);
+                    for (int field = 0; field < texts.length; field++) {
+                        row.setField(field, parse(texts[field], type.getTypeAt(field)));
+                    }
+                    return serializer.toBinaryRow(row).copy();
+                })
+                .toArray(RowData[]::new));
         return 0;
     }
 
     private static Object parse(String text, LogicalType of) {
         switch (of.getTypeRoot()) {
-            case INTEGER: return Integer.valueOf(text);
-            case BIGINT: return Long.valueOf(text);
-            case DOUBLE: return Double.valueOf(text);
-            case VARCHAR: return StringData.fromString(text);
-            default: return TimestampData.fromEpochMillis(Long.parseLong(text));
+            case INTEGER:
+                return Integer.valueOf(text);
+            case BIGINT:
+                return Long.valueOf(text);
+            case DOUBLE:
+                return Double.valueOf(text);
+            case VARCHAR:
+                return StringData.fromString(text);
+            default:
+                return TimestampData.fromEpochMillis(Long.parseLong(text));
         }
     }
 
@@ -79,7 +88,9 @@ public final class FlinkSql {
                 "table.exec.sink.upsert-materialize", "NONE",
                 "forebay.memory", "1 gb"));
         var streams = new StreamExecutionEnvironment(new Cluster(job -> {}), config, null);
-        var tables = StreamTableEnvironment.create(streams, EnvironmentSettings.newInstance().withConfiguration(config).build());
+        var tables = StreamTableEnvironment.create(
+                streams,
+                EnvironmentSettings.newInstance().withConfiguration(config).build());
         tables.executeSql("CREATE CATALOG lake WITH ('type' = 'paimon', 'warehouse' = '" + warehouse + "')");
         tables.executeSql("USE CATALOG lake");
         tables.executeSql("CREATE TEMPORARY TABLE discard WITH ('connector' = 'blackhole') LIKE bench (EXCLUDING ALL)");

@@ -31,7 +31,9 @@
 
 NATIVE(jlong, engineNew, jobjectArray o) { GIVE_HANDLE(forebay_engine, forebay_engine_new(OPTIONS(o), &out)); }
 NATIVE(void, engineFree, jlong engine) { forebay_engine_free(P(engine)); }
-NATIVE(void, engineSetLog, jlong engine, jint level) { RUN(forebay_engine_set_log(P(engine), level, log_to_java, NULL)); }
+NATIVE(void, engineSetLog, jlong engine, jint level) {
+    RUN(forebay_engine_set_log(P(engine), level, log_to_java, NULL));
+}
 NATIVE(jobjectArray, engineCounters, jlong engine) {
     size_t n = 0;
     call c = {.env = env};
@@ -100,7 +102,8 @@ static const forebay_change *changes(call *c, jintArray kinds, jobjectArray path
 
 NATIVE(void, tableAlter, jlong catalog, jstring database, jstring name, jintArray kinds, jobjectArray paths,
        jobjectArray values) {
-    RUN(forebay_table_alter(P(catalog), TEXT(database), TEXT(name), changes(&c, kinds, paths, values), length(&c, kinds)));
+    RUN(forebay_table_alter(P(catalog), TEXT(database), TEXT(name), changes(&c, kinds, paths, values),
+                            length(&c, kinds)));
 }
 
 /* Tables */
@@ -245,7 +248,8 @@ NATIVE(jobject, committerCommit, jlong committer, jlong checkpoint, jobjectArray
     bool applied = false;
     RUN(partition ? forebay_committer_overwrite(P(committer), checkpoint, BLOBS(messages), OPTIONS(partition),
                                                 OPTIONS(o), &snapshot, &applied)
-                  : forebay_committer_commit(P(committer), checkpoint, BLOBS(messages), OPTIONS(o), &snapshot, &applied));
+                  : forebay_committer_commit(P(committer), checkpoint, BLOBS(messages), OPTIONS(o), &snapshot,
+                                             &applied));
     return java_outcome(env, snapshot, applied);
 }
 NATIVE(void, committerAbort, jlong committer, jobjectArray messages) {
@@ -326,7 +330,9 @@ NATIVE(void, streamFree, jlong pointer) {
 NATIVE(jlong, lookupOpen, jlong scan, jobjectArray o) {
     GIVE_HANDLE(forebay_lookup, forebay_lookup_open(P(scan), OPTIONS(o), &out));
 }
-NATIVE(void, lookupFind, jlong lookup, jlong keys, jlong out) { RUN(forebay_lookup_find(P(lookup), BATCH(keys), P(out))); }
+NATIVE(void, lookupFind, jlong lookup, jlong keys, jlong out) {
+    RUN(forebay_lookup_find(P(lookup), BATCH(keys), P(out)));
+}
 NATIVE(void, lookupFree, jlong lookup) { forebay_lookup_free(P(lookup)); }
 
 NATIVE(jlong, followerOpen, jlong scan) { GIVE_HANDLE(forebay_follower, forebay_follower_open(P(scan), &out)); }
@@ -342,7 +348,8 @@ NATIVE(jlong, followerNext, jlong follower, jlong timeout, jlong stream) {
 }
 NATIVE(jobject, followerNextPlan, jlong follower, jlong timeout) {
     int64_t snapshot = 0;
-    GIVE(forebay_plan *, forebay_follower_next_plan(P(follower), timeout, &snapshot, &out), java_plan(env, snapshot, out));
+    GIVE(forebay_plan *, forebay_follower_next_plan(P(follower), timeout, &snapshot, &out),
+         java_plan(env, snapshot, out));
 }
 NATIVE(jlong, followerPosition, jlong follower) { GIVE(int64_t, forebay_follower_position(P(follower), &out), out); }
 NATIVE(void, followerAcknowledge, jlong follower, jlong position) {

@@ -38,7 +38,8 @@ JNIEXPORT jint JNICALL JNI_OnLoad(JavaVM *loader, void *reserved) {
     JNIEnv *env;
     (void)reserved;
     vm = loader;
-    if (forebay_abi_version() != FOREBAY_ABI_VERSION || (*vm)->GetEnv(vm, (void **)&env, JNI_VERSION_10)) return JNI_ERR;
+    if (forebay_abi_version() != FOREBAY_ABI_VERSION) return JNI_ERR;
+    if ((*vm)->GetEnv(vm, (void **)&env, JNI_VERSION_10)) return JNI_ERR;
     for (size_t i = 0; i < sizeof classes / sizeof *classes; i++) {
         jclass found = (*env)->FindClass(env, classes[i].name);
         if (!found || !(*classes[i].class = (*env)->NewWeakGlobalRef(env, found))) return JNI_ERR;

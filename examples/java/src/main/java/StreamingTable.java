@@ -25,7 +25,9 @@ import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
 
-/** Two jobs write to a primary-key table while a consumer follows it. Usage: StreamingTable WAREHOUSE [KEY=VALUE ...] */
+/**
+ * Two jobs write to a primary-key table while a consumer follows it. Usage: StreamingTable WAREHOUSE [KEY=VALUE ...]
+ */
 public final class StreamingTable {
     private static final Schema COLUMNS = new Schema(List.of(
             Field.nullable("dt", new ArrowType.Utf8()),
@@ -54,7 +56,14 @@ public final class StreamingTable {
     }
 
     private static void use(Table table, BufferAllocator allocator) throws IOException {
-        runJob(table, allocator, "first-job", "20240108,1,apple", "20240108,2,banana", "20240109,1,cat", "20240109,2,dog");
+        runJob(
+                table,
+                allocator,
+                "first-job",
+                "20240108,1,apple",
+                "20240108,2,banana",
+                "20240109,1,cat",
+                "20240109,2,dog");
         try (Scan scan = table.scan();
                 Follower follower = scan.follow()) {
             System.out.println("A consumer starts with the current rows:");
@@ -99,8 +108,10 @@ public final class StreamingTable {
             TinyIntVector kinds = (TinyIntVector) root.getVector("_ROW_KIND");
             while (reader.loadNextBatch()) {
                 for (int row = 0; row < root.getRowCount(); row++) {
-                    System.out.println((kinds == null ? "" : KINDS[kinds.get(row)]) + root.getVector("dt").getObject(row)
-                            + " " + root.getVector("id").getObject(row) + " " + root.getVector("content").getObject(row));
+                    System.out.println((kinds == null ? "" : KINDS[kinds.get(row)])
+                            + root.getVector("dt").getObject(row) + " "
+                            + root.getVector("id").getObject(row) + " "
+                            + root.getVector("content").getObject(row));
                 }
             }
         }

@@ -33,8 +33,8 @@ public final class Catalog extends Handle {
     }
 
     /**
-     * Keys come as the options {@code primary-key} and {@code partition}. A field's metadata {@code paimon.type} gives a
-     * type that Arrow cannot spell, such as {@code VARCHAR(10)}, and {@code paimon.comment} a comment.
+     * Keys come as the options {@code primary-key} and {@code partition}. A field's metadata {@code paimon.type} gives
+     * a type that Arrow cannot spell, such as {@code VARCHAR(10)}, and {@code paimon.comment} a comment.
      */
     public void createTable(
             String database, String name, Schema columns, Map<String, String> options, boolean ifNotExists) {

@@ -9,7 +9,16 @@ import java.util.List;
 public final class Change {
     /** In the order of the {@code FOREBAY_CHANGE_} constants. */
     enum Kind {
-        ADD_COLUMN, DROP_COLUMN, RENAME_COLUMN, MOVE_AFTER, MOVE_BEFORE, TYPE, NULLABLE, NOT_NULL, COMMENT, DEFAULT,
+        ADD_COLUMN,
+        DROP_COLUMN,
+        RENAME_COLUMN,
+        MOVE_AFTER,
+        MOVE_BEFORE,
+        TYPE,
+        NULLABLE,
+        NOT_NULL,
+        COMMENT,
+        DEFAULT,
         OPTION
     }
 

@@ -39,7 +39,8 @@ public final class Committer extends Handle {
      * repeat: only what is missing is applied. Options: {@code watermark}, {@code property.NAME}.
      */
     public Outcome commit(long checkpoint, List<CommitMessage> messages, Map<String, String> options) {
-        return call(self -> Native.committerCommit(self, checkpoint, CommitMessage.all(messages), null, pairs(options)));
+        return call(
+                self -> Native.committerCommit(self, checkpoint, CommitMessage.all(messages), null, pairs(options)));
     }
 
     /**

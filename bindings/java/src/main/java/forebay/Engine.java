@@ -5,8 +5,8 @@ import java.util.Map;
 import org.apache.arrow.vector.types.pojo.Schema;
 
 /**
- * Owns threads, a memory budget and a cache, which all that is opened with it shares. Until it is closed, it logs to the
- * SLF4J logger {@code forebay}, at the level which that had when the engine started.
+ * Owns threads, a memory budget and a cache, which all that is opened with it shares. Until it is closed, it logs to
+ * the SLF4J logger {@code forebay}, at the level which that had when the engine started.
  */
 public final class Engine extends Handle {
     private static Engine shared;
@@ -34,7 +34,9 @@ public final class Engine extends Handle {
         return new Table(call(engine -> Native.tableOpenAt(engine, location, pairs(options))), null);
     }
 
-    /** A directory of plain files as a table, with the columns of its first file. Options: {@code path}, {@code format}. */
+    /**
+     * A directory of plain files as a table, with the columns of its first file. Options: {@code path}, {@code format}.
+     */
     public Table files(Map<String, String> options) {
         return files(0, options);
     }

@@ -21,12 +21,34 @@ public final class Filter implements Serializable {
     private static final long serialVersionUID = 1;
 
     /** In the order of the {@code FOREBAY_OP_} constants. */
-    public enum Op { EQ, NE, LT, LE, GT, GE, LIKE }
+    public enum Op {
+        EQ,
+        NE,
+        LT,
+        LE,
+        GT,
+        GE,
+        LIKE
+    }
 
     /** In the order of the {@code FOREBAY_VALUE_} constants. */
-    enum Value { NULL, BOOL, INT, DOUBLE, TEXT, BINARY }
+    enum Value {
+        NULL,
+        BOOL,
+        INT,
+        DOUBLE,
+        TEXT,
+        BINARY
+    }
 
-    private enum Form { COMPARE, IN, IS_NULL, AND, OR, NOT }
+    private enum Form {
+        COMPARE,
+        IN,
+        IS_NULL,
+        AND,
+        OR,
+        NOT
+    }
 
     private final Form form;
     private final String column;
@@ -84,7 +106,10 @@ public final class Filter implements Serializable {
         } else if (value instanceof Boolean) {
             numbers[index] = (Boolean) value ? 1 : 0;
             return Value.BOOL;
-        } else if (value instanceof Long || value instanceof Integer || value instanceof Short || value instanceof Byte) {
+        } else if (value instanceof Long
+                || value instanceof Integer
+                || value instanceof Short
+                || value instanceof Byte) {
             numbers[index] = ((Number) value).longValue();
             return Value.INT;
         } else if (value instanceof Double || value instanceof Float) {
@@ -126,11 +151,16 @@ public final class Filter implements Serializable {
         try {
             Arrays.setAll(built, index -> parts[index].build());
             switch (form) {
-                case COMPARE: return Native.filterCompare(column, op.ordinal(), kinds, numbers, bytes);
-                case IN: return Native.filterIn(column, kinds, numbers, bytes);
-                case IS_NULL: return Native.filterIsNull(column);
-                case NOT: return Native.filterNot(built[0]);
-                default: return Native.filterJoin(built, form == Form.AND);
+                case COMPARE:
+                    return Native.filterCompare(column, op.ordinal(), kinds, numbers, bytes);
+                case IN:
+                    return Native.filterIn(column, kinds, numbers, bytes);
+                case IS_NULL:
+                    return Native.filterIsNull(column);
+                case NOT:
+                    return Native.filterNot(built[0]);
+                default:
+                    return Native.filterJoin(built, form == Form.AND);
             }
         } finally {
             Arrays.stream(built).forEach(Native::filterFree);

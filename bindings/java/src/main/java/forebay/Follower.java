@@ -19,8 +19,8 @@ public final class Follower extends Handle {
      */
     public Optional<BatchStream> next(Duration timeout) {
         long[] given = new long[1];
-        BatchStream changes = call(follower -> filled(
-                new BatchStream(cancel), out -> given[0] = Native.followerNext(follower, millis(timeout), out)));
+        BatchStream changes = call(follower ->
+                filled(new BatchStream(cancel), out -> given[0] = Native.followerNext(follower, millis(timeout), out)));
         if (arrived(given[0])) {
             return Optional.of(changes);
         }

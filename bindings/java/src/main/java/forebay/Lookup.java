@@ -11,6 +11,7 @@ public final class Lookup extends Handle {
      * {@code _KEY_INDEX}, their key's place in the batch. An absent key gives none.
      */
     public BatchStream find(Batch keys) {
-        return keys.with(batch -> call(self -> filled(new BatchStream(cancel), out -> Native.lookupFind(self, batch, out))));
+        return keys.with(
+                batch -> call(self -> filled(new BatchStream(cancel), out -> Native.lookupFind(self, batch, out))));
     }
 }

@@ -139,7 +139,9 @@ public final class Table extends Handle {
         perform(table -> Native.tableRescale(table, buckets, pairs(options)));
     }
 
-    /** Deletes the files that nothing refers to, and gives their paths. Options: {@code older-than}, {@code dry-run}. */
+    /**
+     * Deletes the files that nothing refers to, and gives their paths. Options: {@code older-than}, {@code dry-run}.
+     */
     public List<String> removeOrphans(Map<String, String> options) {
         return names(table -> Native.tableRemoveOrphans(table, pairs(options)));
     }

@@ -8,8 +8,8 @@ import org.apache.arrow.vector.ipc.ArrowReader;
  * Turns batches into files, and those into commit messages. Calls on it take turns. It holds the buffers of the rows
  * that it has not flushed, so close it before their allocator. Closing it drops the rows that are in no message.
  *
- * <p>Columns match the table's by name. An optional int8 column {@code _ROW_KIND} holds 0 for +I, 1 for -U, 2 for +U and
- * 3 for -D.
+ * <p>Columns match the table's by name. An optional int8 column {@code _ROW_KIND} holds 0 for +I, 1 for -U, 2 for +U
+ * and 3 for -D.
  */
 public final class Writer extends Handle {
     /** The last root's schema, exported, because that costs more than exporting a few rows. */
@@ -32,10 +32,13 @@ public final class Writer extends Handle {
     }
 
     private Writer(long pointer, Cancel cancel, Layout layout) {
-        super(pointer, writer -> {
-            Native.writerFree(writer);
-            layout.forget();
-        }, cancel);
+        super(
+                pointer,
+                writer -> {
+                    Native.writerFree(writer);
+                    layout.forget();
+                },
+                cancel);
         this.layout = layout;
     }
 

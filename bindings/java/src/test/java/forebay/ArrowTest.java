@@ -51,7 +51,8 @@ class ArrowTest extends Warehouse {
         VarCharVector values = (VarCharVector) root.getVector(1);
         keys.allocateNew(9000);
         values.allocateNew(90_000, 9000);
-        List<Runnable> ways = List.of(() -> {}, () -> {}, () -> root.getFieldVectors().forEach(vector -> vector.reset()));
+        List<Runnable> ways =
+                List.of(() -> {}, () -> {}, () -> root.getFieldVectors().forEach(vector -> vector.reset()));
         List<String> written = new ArrayList<>();
         for (Runnable beforeFilling : ways) {
             beforeFilling.run();
@@ -157,12 +158,26 @@ class ArrowTest extends Warehouse {
         root.setRowCount(2);
         Table table = load("t", root);
         Map<String, Object> constants = Map.of(
-                "price", new BigDecimal("-1E+2"), "day", LocalDate.of(1970, 1, 2), "time", LocalTime.of(0, 1),
-                "local", LocalDateTime.of(1970, 1, 1, 0, 1), "instant", Instant.ofEpochSecond(0, 1000),
-                "bytes", new byte[] {0, -1}, "real", 0.1f, "flag", true);
+                "price",
+                new BigDecimal("-1E+2"),
+                "day",
+                LocalDate.of(1970, 1, 2),
+                "time",
+                LocalTime.of(0, 1),
+                "local",
+                LocalDateTime.of(1970, 1, 1, 0, 1),
+                "instant",
+                Instant.ofEpochSecond(0, 1000),
+                "bytes",
+                new byte[] {0, -1},
+                "real",
+                0.1f,
+                "flag",
+                true);
         for (var constant : constants.entrySet()) {
             Filter filter = Filter.compare(constant.getKey(), Op.EQ, constant.getValue());
-            ArrowReader reader = keep(table.scan()).select(List.of("price")).where(filter).read(allocator);
+            ArrowReader reader =
+                    keep(table.scan()).select(List.of("price")).where(filter).read(allocator);
             assertEquals(List.of("-100.00"), rows(reader), constant.getKey());
         }
     }
@@ -172,8 +187,12 @@ class ArrowTest extends Warehouse {
         Table table = load("表😀", root("1 😀", "2 𠀀"), "partition", "v", "note😀", "𠀀");
         assertEquals(List.of("表😀"), catalog.tables("default"));
         assertTrue(table.describe().matches("(?s).*\"note😀\" ?: \"𠀀\".*"));
-        assertEquals("v=😀", keep(table.scan()).where("v = '😀'").plan().splits().get(0).partition());
-        assertEquals(List.of("2 𠀀"), rows(keep(table.scan()).where(Filter.compare("v", Op.EQ, "𠀀")).read(allocator)));
+        assertEquals(
+                "v=😀",
+                keep(table.scan()).where("v = '😀'").plan().splits().get(0).partition());
+        assertEquals(
+                List.of("2 𠀀"),
+                rows(keep(table.scan()).where(Filter.compare("v", Op.EQ, "𠀀")).read(allocator)));
         fails(ForebayException.NotFound.class, "😀😀", () -> catalog.table("default", "😀😀"));
     }
 }

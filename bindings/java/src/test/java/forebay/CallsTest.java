@@ -36,16 +36,28 @@ class CallsTest extends Warehouse {
     @Test
     void enumsFollowTheHeader() throws IOException {
         String header = Files.readString(Path.of("include/forebay.h"));
-        Map.of("OP", Op.values(), "VALUE", Filter.Value.values(), "CHANGE", Change.Kind.values()).forEach((family, all) -> {
-            var declared = Pattern.compile("#define FOREBAY_" + family + "_(\\w+ \\d+)").matcher(header).results();
-            assertEquals(
-                    declared.map(match -> match.group(1)).collect(Collectors.toList()),
-                    Arrays.stream(all).map(value -> value + " " + value.ordinal()).collect(Collectors.toList()));
-        });
+        Map.of("OP", Op.values(), "VALUE", Filter.Value.values(), "CHANGE", Change.Kind.values())
+                .forEach((family, all) -> {
+                    var declared = Pattern.compile("#define FOREBAY_" + family + "_(\\w+ \\d+)")
+                            .matcher(header)
+                            .results();
+                    assertEquals(
+                            declared.map(match -> match.group(1)).collect(Collectors.toList()),
+                            Arrays.stream(all)
+                                    .map(value -> value + " " + value.ordinal())
+                                    .collect(Collectors.toList()));
+                });
         for (Class<?> type : ForebayException.class.getClasses()) {
-            String name = type.getSimpleName().replaceAll("(?<=.)(?=[A-Z])", "_").toUpperCase();
-            var code = Pattern.compile("#define FOREBAY_" + name + " (\\d+)").matcher(header).results().findFirst();
-            assertEquals(type, ForebayException.of(Integer.parseInt(code.orElseThrow().group(1)), "").getClass());
+            String name =
+                    type.getSimpleName().replaceAll("(?<=.)(?=[A-Z])", "_").toUpperCase();
+            var code = Pattern.compile("#define FOREBAY_" + name + " (\\d+)")
+                    .matcher(header)
+                    .results()
+                    .findFirst();
+            assertEquals(
+                    type,
+                    ForebayException.of(Integer.parseInt(code.orElseThrow().group(1)), "")
+                            .getClass());
         }
     }
 
@@ -68,17 +80,20 @@ class CallsTest extends Warehouse {
     @Test
     void schemaChanges() throws IOException {
         insert(create(), "1 a");
-        catalog.alterTable("default", "t", List.of(
-                Change.addColumn(List.of("r"), "ROW<x INT, y INT>"),
-                Change.dropColumn(List.of("r", "x")),
-                Change.renameColumn(List.of("v"), "w"),
-                Change.moveAfter(List.of("w"), null),
-                Change.moveBefore(List.of("r"), "k"),
-                Change.type(List.of("k"), "BIGINT"),
-                Change.option("alter-column-null-to-not-null.disabled", "false"),
-                Change.nullable(List.of("k"), false),
-                Change.comment(List.of("k"), "the key"),
-                Change.defaultValue(List.of("w"), "none")));
+        catalog.alterTable(
+                "default",
+                "t",
+                List.of(
+                        Change.addColumn(List.of("r"), "ROW<x INT, y INT>"),
+                        Change.dropColumn(List.of("r", "x")),
+                        Change.renameColumn(List.of("v"), "w"),
+                        Change.moveAfter(List.of("w"), null),
+                        Change.moveBefore(List.of("r"), "k"),
+                        Change.type(List.of("k"), "BIGINT"),
+                        Change.option("alter-column-null-to-not-null.disabled", "false"),
+                        Change.nullable(List.of("k"), false),
+                        Change.comment(List.of("k"), "the key"),
+                        Change.defaultValue(List.of("w"), "none")));
         Field key = open().schema().findField("k");
         assertEquals(Map.of("paimon.type", "BIGINT NOT NULL", "paimon.comment", "the key"), key.getMetadata());
         assertEquals(List.of("a null 1"), rows(open()));
@@ -88,10 +103,16 @@ class CallsTest extends Warehouse {
     void commitsOverwritesAndAborts() throws Exception {
         Table table = create("partition", "k");
         Committer committer = keep(table.committer("job"));
-        List<CommitMessage> first = List.of(sent(prepare(table, "1 a")), new CommitMessage(prepare(table, "2 b").bytes()));
+        List<CommitMessage> first = List.of(
+                sent(prepare(table, "1 a")),
+                new CommitMessage(prepare(table, "2 b").bytes()));
         assertTrue(committer.commit(1, first, Map.of("watermark", "5")).applied());
         assertFalse(committer.commit(1, first).applied());
-        assertEquals(2, committer.overwrite(2, List.of(prepare(table, "2 c")), Map.of("k", "2"), Map.of()).snapshot());
+        assertEquals(
+                2,
+                committer
+                        .overwrite(2, List.of(prepare(table, "2 c")), Map.of("k", "2"), Map.of())
+                        .snapshot());
         List<CommitMessage> dropped = List.of(prepare(table, "3 d"));
         committer.abort(dropped);
         fails(ForebayException.NotFound.class, "", () -> committer.commit(3, dropped));
@@ -135,12 +156,16 @@ class CallsTest extends Warehouse {
         Scan scan = keep(table.scan()).select(List.of("v")).where(sent(filter));
         Plan plan = scan.plan();
         Split split = sent(plan.splits().get(0));
-        assertEquals("1 1 k=2 0 1 3", plan.snapshot() + " " + plan.splits().size() + " " + split.partition() + " "
-                + split.bucket() + " " + split.fileCount() + " " + split.rowCount());
+        assertEquals(
+                "1 1 k=2 0 1 3",
+                plan.snapshot() + " " + plan.splits().size() + " " + split.partition() + " " + split.bucket() + " "
+                        + split.fileCount() + " " + split.rowCount());
         assertTrue(split.fileBytes() > 100);
         assertEquals(List.of("b", "c"), rows(scan.read(allocator, List.of(split))));
         assertEquals(List.of("c"), rows(scan.where("v > 'b'").read(allocator)));
-        assertEquals(List.of("", ""), rows(keep(table.scan()).select(List.of()).limit(2).read(allocator)));
+        assertEquals(
+                List.of("", ""),
+                rows(keep(table.scan()).select(List.of()).limit(2).read(allocator)));
         fails(ForebayException.Invalid.class, "java.lang.Object", () -> Filter.compare("k", Op.EQ, new Object()));
     }
 
@@ -150,7 +175,9 @@ class CallsTest extends Warehouse {
         insert(table, "1 a", "2 b", "3 c");
         Scan scan = keep(table.scan()).where("v <> 'b'");
         Batch keys = keep(Batch.take(root("3 null", "9 null", "2 null", "1 null")));
-        assertEquals(List.of("3 c 0", "1 a 3"), rows(keep(scan.lookup(Map.of())).find(keys).reader(allocator)));
+        assertEquals(
+                List.of("3 c 0", "1 a 3"),
+                rows(keep(scan.lookup(Map.of())).find(keys).reader(allocator)));
         assertEquals(2, scan.count());
     }
 
@@ -160,13 +187,19 @@ class CallsTest extends Warehouse {
         insert(table, "1 a");
         Scan scan = keep(open("consumer-id", "c", "scan.bounded.watermark", "1").scan());
         Follower follower = keep(scan.follow());
-        assertEquals(List.of("1 a 0"), rows(follower.next(Duration.ZERO).orElseThrow().reader(allocator)));
+        assertEquals(
+                List.of("1 a 0"),
+                rows(follower.next(Duration.ZERO).orElseThrow().reader(allocator)));
         assertTrue(follower.next(Duration.ofMillis(1)).isEmpty() && !follower.hasEnded());
         follower.acknowledge(follower.position());
         insert(table, "2 b");
         Follower restored = keep(scan.follow(follower.position()));
         assertEquals(follower.position(), keep(scan.follow(follower.save())).position());
-        assertEquals(List.of("2 b 0"), rows(scan.read(allocator, restored.nextPlan(Duration.ZERO).orElseThrow().splits())));
+        assertEquals(
+                List.of("2 b 0"),
+                rows(scan.read(
+                        allocator,
+                        restored.nextPlan(Duration.ZERO).orElseThrow().splits())));
         assertEquals(2, restored.snapshot());
         keep(table.committer("job")).commit(1, List.of(), Map.of("watermark", "2"));
         assertTrue(restored.nextPlan(Duration.ZERO).isEmpty() && restored.hasEnded());

@@ -38,10 +38,15 @@ class CloudTest extends Warehouse {
         Map<String, String> options = new HashMap<>(fakes.options);
         options.put("warehouse", "oss://lake/warehouse");
         Catalog lake = keep(Catalog.open(options));
-        Schema columns = new Schema(List.of(text("dt"), Field.nullable("id", new ArrowType.Int(64, true)), text("data")));
+        Schema columns =
+                new Schema(List.of(text("dt"), Field.nullable("id", new ArrowType.Int(64, true)), text("data")));
         lake.createTable("default", "test_tbl", columns, Map.of("primary-key", "dt,id", "partition", "dt"), false);
         Table table = keep(lake.table("default", "test_tbl"));
-        commit(table, prepare(table, root(columns, "2023-04-21 1 AAA", "2023-04-21 2 BBB", "2023-04-22 1 CCC", "2023-04-22 2 DDD")));
+        commit(
+                table,
+                prepare(
+                        table,
+                        root(columns, "2023-04-21 1 AAA", "2023-04-21 2 BBB", "2023-04-22 1 CCC", "2023-04-22 2 DDD")));
         assertEquals("test_tbl id,data dt 2023-04-21,2023-04-22", fakes.maxComputeTables());
         Scan scan = keep(table.scan()).where("dt = '2023-04-21'");
         assertEquals(1, scan.plan().splits().size());
@@ -84,7 +89,10 @@ class CloudTest extends Warehouse {
     void credentialsComeFromJava() throws IOException {
         Map<String, String> options = storeOptions();
         Credentials key = new Credentials(
-                options.remove("fs.oss.accessKeyId"), options.remove("fs.oss.accessKeySecret"), "", Instant.now().plusSeconds(3600));
+                options.remove("fs.oss.accessKeyId"),
+                options.remove("fs.oss.accessKeySecret"),
+                "",
+                Instant.now().plusSeconds(3600));
         Set<String> asked = ConcurrentHashMap.newKeySet();
         Engine engine = keep(new Engine(Map.of()));
         engine.setCredentials(resource -> {

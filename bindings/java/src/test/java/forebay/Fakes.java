@@ -26,7 +26,9 @@ public final class Fakes implements AutoCloseable {
         process = builder.start();
         answers = new BufferedReader(new InputStreamReader(process.getInputStream(), StandardCharsets.UTF_8));
         String json = answers.readLine();
-        Pattern.compile("\"([^\"]*)\": \"([^\"]*)\"").matcher(json).results()
+        Pattern.compile("\"([^\"]*)\": \"([^\"]*)\"")
+                .matcher(json)
+                .results()
                 .forEach(pair -> options.put(pair.group(1), pair.group(2)));
     }
 

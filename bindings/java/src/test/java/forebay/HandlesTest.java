@@ -44,10 +44,26 @@ class HandlesTest extends Warehouse {
         BatchStream stream = scan.stream();
         Batch batch = Batch.take(root("1 a"));
         Map<Handle, Executable> uses = Map.of(
-                engine, engine::counters, other, other::databases, second, second::scan, scan, scan::plan,
-                cancel, () -> table.withCancel(cancel), writer, () -> writer.write(root("1 a")),
-                committer, () -> committer.commit(1, List.of()), assigner, () -> assigner.assign(keep(new Batch())),
-                follower, follower::position, stream, stream::next);
+                engine,
+                engine::counters,
+                other,
+                other::databases,
+                second,
+                second::scan,
+                scan,
+                scan::plan,
+                cancel,
+                () -> table.withCancel(cancel),
+                writer,
+                () -> writer.write(root("1 a")),
+                committer,
+                () -> committer.commit(1, List.of()),
+                assigner,
+                () -> assigner.assign(keep(new Batch())),
+                follower,
+                follower::position,
+                stream,
+                stream::next);
         uses.keySet().forEach(Handle::close);
         uses.forEach((handle, use) -> {
             fails(IllegalStateException.class, handle.getClass().getSimpleName() + " is closed", use);
@@ -83,7 +99,9 @@ class HandlesTest extends Warehouse {
         fails(ForebayException.Invalid.class, "NULL", () -> catalog.createDatabase(null, false));
         fails(ForebayException.Invalid.class, "U+0000", () -> catalog.dropTable("default", "t\0x", false));
         fails(ForebayException.Invalid.class, "NULL", () -> new Engine(options("threads", null)));
-        fails(ForebayException.Invalid.class, "surrogate",
+        fails(
+                ForebayException.Invalid.class,
+                "surrogate",
                 () -> catalog.alterTable("default", "t", List.of(Change.option("note", "\ud83d"))));
         fails(ForebayException.Invalid.class, "-1", () -> keep(open().scan()).limit(-1));
         fails(ForebayException.Invalid.class, "-1", () -> open().routeToWriters(keep(Batch.take(root("1 a"))), -1));
@@ -111,7 +129,8 @@ class HandlesTest extends Warehouse {
         });
         Thread thread = new Thread(wait);
         thread.start();
-        while (Arrays.stream(thread.getStackTrace()).noneMatch(frame -> frame.getMethodName().equals("followerNext"))) {
+        while (Arrays.stream(thread.getStackTrace())
+                .noneMatch(frame -> frame.getMethodName().equals("followerNext"))) {
             assertFalse(wait.isDone());
         }
         stop.accept(thread);
@@ -148,7 +167,10 @@ class HandlesTest extends Warehouse {
         logger.setLevel(Level.INFO);
         logger.setFilter(line -> !lines.add(line.getLevel() + " " + line.getMessage()));
         try (Engine engine = new Engine(Map.of("memory", "64 mb"))) {
-            insert(keep(keep(engine.catalog(Map.of("warehouse", directory.toString()))).table("default", "t")), "1 a");
+            insert(
+                    keep(keep(engine.catalog(Map.of("warehouse", directory.toString())))
+                            .table("default", "t")),
+                    "1 a");
             assertTrue(engine.counters().stream()
                     .anyMatch(each -> each.name().equals("rows_written") && each.value() == 1 && !each.isGauge()));
         } finally {
@@ -167,7 +189,8 @@ class HandlesTest extends Warehouse {
             Class<?> type = loader.loadClass("forebay.Engine");
             assertNotSame(Engine.class, type);
             Object engine = type.getConstructor(Map.class).newInstance(Map.of());
-            var counters = MethodHandles.publicLookup().findVirtual(type, "counters", MethodType.methodType(List.class));
+            var counters =
+                    MethodHandles.publicLookup().findVirtual(type, "counters", MethodType.methodType(List.class));
             assertFalse(((List<?>) counters.invoke(engine)).isEmpty());
             ((AutoCloseable) engine).close();
         }

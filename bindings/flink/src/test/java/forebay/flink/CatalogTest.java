@@ -22,22 +22,31 @@ class CatalogTest extends Sql {
 
     @Test
     void databasesAndTables() {
-        sql("CREATE DATABASE a", "CREATE TABLE a.t (k INT)", "CREATE TABLE IF NOT EXISTS a.t (x INT)", "ALTER TABLE a.t RENAME TO u");
+        sql(
+                "CREATE DATABASE a",
+                "CREATE TABLE a.t (k INT)",
+                "CREATE TABLE IF NOT EXISTS a.t (x INT)",
+                "ALTER TABLE a.t RENAME TO u");
         expect("SHOW DATABASES", "a", "default");
         expect("SHOW TABLES IN a", "u");
         fails("already exists", "CREATE TABLE a.u (k INT)");
         fails("not empty", "DROP DATABASE a");
         fails("CREATE TEMPORARY TABLE", "CREATE TABLE g (k INT) WITH ('connector' = 'datagen')");
         fails("bucket", "CREATE TABLE g (k INT) WITH ('bucket' = 'many')");
-        sql("DROP TABLE a.u", "DROP DATABASE a", "CREATE CATALOG other WITH ('type' = 'Paimon', 'warehouse' = '" + directory + "')");
+        sql(
+                "DROP TABLE a.u",
+                "DROP DATABASE a",
+                "CREATE CATALOG other WITH ('type' = 'Paimon', 'warehouse' = '" + directory + "')");
         expect("SHOW DATABASES IN other", "default");
     }
 
     @Test
     void theNamePaimonIsLeftToApachesConnector() throws IOException {
-        Files.createFile(Files.createDirectories(directory.resolve("org/apache/paimon/flink")).resolve("FlinkCatalogFactory.class"));
+        Files.createFile(Files.createDirectories(directory.resolve("org/apache/paimon/flink"))
+                .resolve("FlinkCatalogFactory.class"));
         ClassLoader own = Thread.currentThread().getContextClassLoader();
-        try (URLClassLoader loader = new URLClassLoader(new URL[] {directory.toUri().toURL()})) {
+        try (URLClassLoader loader =
+                new URLClassLoader(new URL[] {directory.toUri().toURL()})) {
             Thread.currentThread().setContextClassLoader(loader);
             assertEquals("forebay-paimon", new ForebayCatalogFactory.Lowercase().factoryIdentifier());
         } finally {
@@ -47,15 +56,22 @@ class CatalogTest extends Sql {
 
     @Test
     void aDefinitionIsKept() {
-        sql("CREATE TABLE t (k INT COMMENT 'the 😀', twice AS k * 2, dt VARCHAR(8), ts TIMESTAMP(3),"
-                + " WATERMARK FOR ts AS ts - INTERVAL '5' SECOND, PRIMARY KEY (k, dt) NOT ENFORCED)"
-                + " COMMENT 'about' DISTRIBUTED BY (k) INTO 3 BUCKETS PARTITIONED BY (dt) WITH ('note' = 'x')",
+        sql(
+                "CREATE TABLE t (k INT COMMENT 'the 😀', twice AS k * 2, dt VARCHAR(8), ts TIMESTAMP(3),"
+                        + " WATERMARK FOR ts AS ts - INTERVAL '5' SECOND, PRIMARY KEY (k, dt) NOT ENFORCED)"
+                        + " COMMENT 'about' DISTRIBUTED BY (k) INTO 3 BUCKETS PARTITIONED BY (dt) WITH ('note' = 'x')",
                 "ALTER TABLE t ADD v STRING FIRST");
         String shown = rows("SHOW CREATE TABLE t").get(0).replaceAll("\\s+", " ");
         for (String part : List.of(
-                "( `v` VARCHAR(2147483647), `k` INT NOT NULL COMMENT 'the 😀', `twice` AS `k` * 2, `dt` VARCHAR(8) NOT NULL,",
-                "WATERMARK FOR `ts` AS `ts` - INTERVAL '5' SECOND", "PRIMARY KEY (`k`, `dt`)", "COMMENT 'about'",
-                "PARTITIONED BY (`dt`)", "'note' = 'x'", "'bucket' = '3'", "'bucket-key' = 'k'")) {
+                "( `v` VARCHAR(2147483647), `k` INT NOT NULL COMMENT 'the 😀', `twice` AS `k` * 2,"
+                        + " `dt` VARCHAR(8) NOT NULL,",
+                "WATERMARK FOR `ts` AS `ts` - INTERVAL '5' SECOND",
+                "PRIMARY KEY (`k`, `dt`)",
+                "COMMENT 'about'",
+                "PARTITIONED BY (`dt`)",
+                "'note' = 'x'",
+                "'bucket' = '3'",
+                "'bucket-key' = 'k'")) {
             assertTrue(shown.contains(part), shown);
         }
         sql("ALTER TABLE t DROP WATERMARK", "ALTER TABLE t DROP twice", "ALTER TABLE t RESET ('note')");
@@ -64,7 +80,8 @@ class CatalogTest extends Sql {
 
     @Test
     void columnsChange() {
-        sql("CREATE TABLE t (k INT, a INT, b STRING, r ROW<x INT, y INT>, PRIMARY KEY (k) NOT ENFORCED)",
+        sql(
+                "CREATE TABLE t (k INT, a INT, b STRING, r ROW<x INT, y INT>, PRIMARY KEY (k) NOT ENFORCED)",
                 "INSERT INTO t VALUES (1, 2, 'b', ROW(3, 4))",
                 "ALTER TABLE t MODIFY a BIGINT COMMENT 'wide' AFTER r",
                 "ALTER TABLE t MODIFY r ROW<z STRING, x BIGINT>",
@@ -78,8 +95,10 @@ class CatalogTest extends Sql {
 
     @Test
     void partitions() {
-        sql("CREATE TABLE t (k INT, p STRING, d DATE) PARTITIONED BY (p, d)",
-                "INSERT INTO t VALUES (1, 'it''s/\\', DATE '2024-01-08'), (2, 'b', DATE '2024-01-08'), (3, 'b', CAST(NULL AS DATE))");
+        sql(
+                "CREATE TABLE t (k INT, p STRING, d DATE) PARTITIONED BY (p, d)",
+                "INSERT INTO t VALUES (1, 'it''s/\\', DATE '2024-01-08'), (2, 'b', DATE '2024-01-08'), (3, 'b',"
+                        + " CAST(NULL AS DATE))");
         expect("SHOW PARTITIONS t", "p=b/d=2024-01-08", "p=b/d=__DEFAULT_PARTITION__", "p=it's/\\/d=2024-01-08");
         sql("ALTER TABLE t DROP PARTITION (p = 'it''s/\\'), PARTITION (p = 'b', d = '__DEFAULT_PARTITION__')");
         expect("SHOW PARTITIONS t PARTITION (d = '2024-01-08')", "p=b/d=2024-01-08");
@@ -89,12 +108,18 @@ class CatalogTest extends Sql {
 
     @Test
     void procedures() throws IOException {
-        sql("CREATE TABLE t (k INT, p STRING, PRIMARY KEY (k, p) NOT ENFORCED) PARTITIONED BY (p) WITH ('bucket' = '1')",
+        sql(
+                "CREATE TABLE t (k INT, p STRING, PRIMARY KEY (k,"
+                        + " p) NOT ENFORCED) PARTITIONED BY (p) WITH ('bucket' = '1')",
                 "INSERT INTO t VALUES (1, 'a'), (2, 'b')",
                 "CALL sys.create_tag('default.t', 'first')",
                 "INSERT INTO t VALUES (3, 'a'), (4, 'b')");
         expect("CALL sys.compact(`table` => 'default.t', partitions => 'p=a')", "Success");
-        expect("SELECT `partition`, level > 0, record_count FROM `t$files`", "{a}, true, 2", "{b}, false, 1", "{b}, false, 1");
+        expect(
+                "SELECT `partition`, level > 0, record_count FROM `t$files`",
+                "{a}, true, 2",
+                "{b}, false, 1",
+                "{b}, false, 1");
         expect("CALL sys.expire_snapshots(`table` => 'default.t', retain_max => 1, retain_min => 1)", "2");
         sql("CALL sys.rollback_to(`table` => 'default.t', tag => 'first')");
         expect("SELECT k FROM t", "1", "2");

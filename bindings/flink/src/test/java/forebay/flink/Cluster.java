@@ -51,8 +51,9 @@ public final class Cluster implements PipelineExecutorServiceLoader, PipelineExe
     public CompletableFuture<JobClient> execute(Pipeline pipeline, Configuration config, ClassLoader loader) {
         inspect.accept((StreamGraph) pipeline);
         JobGraph job = ((StreamGraph) pipeline).getJobGraph();
-        return MINI.submitJob(job).thenApply(submitted -> new MiniClusterJobClient(
-                job.getJobID(), MINI, loader, MiniClusterJobClient.JobFinalizationBehavior.NOTHING));
+        return MINI.submitJob(job)
+                .thenApply(submitted -> new MiniClusterJobClient(
+                        job.getJobID(), MINI, loader, MiniClusterJobClient.JobFinalizationBehavior.NOTHING));
     }
 
     @Override

@@ -9,7 +9,8 @@ import org.junit.jupiter.api.Test;
 
 class FilesTest extends Sql {
     private void declare(String name, String columns, String connector, String more) {
-        sql("CREATE TEMPORARY TABLE " + name + columns + " WITH ('connector' = '" + connector + "', 'format' = 'csv', " + more + ")");
+        sql("CREATE TEMPORARY TABLE " + name + columns + " WITH ('connector' = '" + connector + "', 'format' = 'csv', "
+                + more + ")");
     }
 
     /** Flink's own connector is the judge. */
@@ -21,7 +22,8 @@ class FilesTest extends Sql {
         String path = "'path' = '" + directory + "'";
         declare("ours", columns, "forebay-files", path);
         declare("theirs", columns, "filesystem", path);
-        sql("INSERT INTO theirs VALUES (1, 'a,b', 'x y'), (2, 'c', 'z')",
+        sql(
+                "INSERT INTO theirs VALUES (1, 'a,b', 'x y'), (2, 'c', 'z')",
                 "INSERT OVERWRITE ours PARTITION (p = 'z') VALUES (3, 'say \"hi\"'), (4, 'e')");
         assertEquals(3, rows("SELECT * FROM ours").size());
         assertEquals(rows("SELECT * FROM theirs"), rows("SELECT * FROM ours"));
@@ -32,7 +34,11 @@ class FilesTest extends Sql {
 
     @Test
     void eachNewFileIsCopiedOnceAcrossASavepoint() throws Exception {
-        declare("source", " (k INT)", "forebay-files", "'source.monitor-interval' = '20 ms', 'path' = '" + directory + "/in'");
+        declare(
+                "source",
+                " (k INT)",
+                "forebay-files",
+                "'source.monitor-interval' = '20 ms', 'path' = '" + directory + "/in'");
         declare("sink", " (k INT)", "forebay-files", "'path' = '" + directory + "/out'");
         Files.writeString(Files.createDirectory(directory.resolve("in")).resolve("a"), "1\n2\n");
         streaming();
@@ -46,6 +52,7 @@ class FilesTest extends Sql {
         for (var file : files("out/part-*")) {
             copied.append(Files.readString(file));
         }
-        assertEquals("[1, 2, 3]", Arrays.toString(copied.toString().lines().sorted().toArray()));
+        assertEquals(
+                "[1, 2, 3]", Arrays.toString(copied.toString().lines().sorted().toArray()));
     }
 }

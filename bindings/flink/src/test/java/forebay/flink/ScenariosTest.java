@@ -78,8 +78,15 @@ class ScenariosTest extends Sql {
             System.setOut(out);
         }
         assertEquals(
-                List.of("+I[20240108, 1, apple]", "+I[20240108, 2, banana]", "+I[20240109, 1, cat]", "+I[20240109, 2, dog]",
-                        "-U[20240108, 1, apple]", "+U[20240108, 1, hello]", "-U[20240109, 2, dog]", "+U[20240109, 2, world]"),
+                List.of(
+                        "+I[20240108, 1, apple]",
+                        "+I[20240108, 2, banana]",
+                        "+I[20240109, 1, cat]",
+                        "+I[20240109, 2, dog]",
+                        "-U[20240108, 1, apple]",
+                        "+U[20240108, 1, hello]",
+                        "-U[20240109, 2, dog]",
+                        "+U[20240109, 2, world]"),
                 printed.toString(UTF_8).lines().collect(Collectors.toList()));
 
         sql("USE CATALOG default_catalog", "DROP CATALOG lake");
@@ -112,7 +119,8 @@ class ScenariosTest extends Sql {
         List<String> script = example("plain_files.sql", fakes.options);
         int copyAt = script.size() - 1;
         run(script.subList(0, copyAt));
-        sql("CREATE TEMPORARY TABLE given (`file.name` STRING) WITH"
+        sql(
+                "CREATE TEMPORARY TABLE given (`file.name` STRING) WITH"
                         + " ('connector' = 'forebay-files', 'path' = 'oss://srcbucket/dir', 'format' = 'parquet')",
                 "INSERT INTO given VALUES ('report')",
                 script.get(copyAt));
@@ -121,7 +129,9 @@ class ScenariosTest extends Sql {
 
     @Test
     void theGuidesSnippets() throws IOException {
-        String script = Pattern.compile("(?s)```sql\n(.*?)```").matcher(Files.readString(Path.of("docs/flink.md"))).results()
+        String script = Pattern.compile("(?s)```sql\n(.*?)```")
+                .matcher(Files.readString(Path.of("docs/flink.md")))
+                .results()
                 .map(snippet -> snippet.group(1))
                 .collect(Collectors.joining());
         Map<String, String> options = Map.of("warehouse", directory + "/warehouse", "path", directory + "/files");

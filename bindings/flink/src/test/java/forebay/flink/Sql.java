@@ -56,6 +56,7 @@ public abstract class Sql {
             "table.dml-sync", "true"));
     /** What a new environment must repeat. Flink's own API fixes the mode when one is made. */
     private final List<String> session = new ArrayList<>();
+
     private final List<TableEnvironment> environments = new ArrayList<>();
     private final Set<JobClient> jobs = new LinkedHashSet<>();
     private TableEnvironment current;
@@ -66,7 +67,8 @@ public abstract class Sql {
             cancel(job);
         }
         for (TableEnvironment environment : environments) {
-            Stream.of(environment.listCatalogs()).forEach(name -> environment.getCatalog(name).orElseThrow().close());
+            Stream.of(environment.listCatalogs())
+                    .forEach(name -> environment.getCatalog(name).orElseThrow().close());
         }
     }
 
@@ -76,7 +78,9 @@ public abstract class Sql {
     }
 
     protected String cancelWithSavepoint(JobClient job) throws Exception {
-        String path = Cluster.MINI.triggerSavepoint(job.getJobID(), directory.toString(), true, CANONICAL).get();
+        String path = Cluster.MINI
+                .triggerSavepoint(job.getJobID(), directory.toString(), true, CANONICAL)
+                .get();
         cancel(job);
         return path;
     }
@@ -107,7 +111,9 @@ public abstract class Sql {
         if (current == null) {
             Configuration config = Configuration.fromMap(settings);
             var streams = new StreamExecutionEnvironment(new Cluster(job -> inspect.accept(job)), config, null);
-            current = StreamTableEnvironment.create(streams, EnvironmentSettings.newInstance().withConfiguration(config).build());
+            current = StreamTableEnvironment.create(
+                    streams,
+                    EnvironmentSettings.newInstance().withConfiguration(config).build());
             environments.add(current);
             session.forEach(current::executeSql);
         }
@@ -154,7 +160,10 @@ public abstract class Sql {
 
     /** Waits for the next changes of a streaming query. They are compared in the order of their text. */
     protected static void expect(CloseableIterator<Row> changes, String... expected) {
-        List<String> rows = Stream.of(expected).map(each -> changes.next().toString()).sorted().collect(Collectors.toList());
+        List<String> rows = Stream.of(expected)
+                .map(each -> changes.next().toString())
+                .sorted()
+                .collect(Collectors.toList());
         assertEquals(Stream.of(expected).sorted().collect(Collectors.toList()), rows);
     }
 
@@ -167,7 +176,9 @@ public abstract class Sql {
 
     /** Polls until the value is right, and fails with the last one if that takes too long or a job fails. */
     protected <T> void await(T expected, Callable<T> value) throws Exception {
-        for (long start = System.nanoTime(); System.nanoTime() - start < TimeUnit.SECONDS.toNanos(90); Thread.sleep(20)) {
+        for (long start = System.nanoTime();
+                System.nanoTime() - start < TimeUnit.SECONDS.toNanos(90);
+                Thread.sleep(20)) {
             if (expected.equals(value.call())) {
                 return;
             }
@@ -182,15 +193,22 @@ public abstract class Sql {
 
     /** The statements of a script, with other values for some of its options. */
     static List<String> statements(String script, Map<String, String> options) {
-        String filled = Pattern.compile("'([\\w.-]+)' = '([^']*)'").matcher(script.replaceAll("(?m)^--.*", "")).replaceAll(
-                option -> "'$1' = '" + Matcher.quoteReplacement(options.getOrDefault(option.group(1), option.group(2))) + "'");
-        return Stream.of(filled.split(";\\s*\n")).map(String::strip).filter(text -> !text.isEmpty()).collect(Collectors.toList());
+        String filled = Pattern.compile("'([\\w.-]+)' = '([^']*)'")
+                .matcher(script.replaceAll("(?m)^--.*", ""))
+                .replaceAll(option -> "'$1' = '"
+                        + Matcher.quoteReplacement(options.getOrDefault(option.group(1), option.group(2))) + "'");
+        return Stream.of(filled.split(";\\s*\n"))
+                .map(String::strip)
+                .filter(text -> !text.isEmpty())
+                .collect(Collectors.toList());
     }
 
     protected List<Path> files(String glob) throws IOException {
         var matcher = directory.getFileSystem().getPathMatcher("glob:" + glob);
         try (Stream<Path> all = Files.walk(directory)) {
-            return all.filter(path -> matcher.matches(directory.relativize(path))).sorted().collect(Collectors.toList());
+            return all.filter(path -> matcher.matches(directory.relativize(path)))
+                    .sorted()
+                    .collect(Collectors.toList());
         } catch (UncheckedIOException movedMeanwhile) {
             return files(glob);
         }

@@ -22,7 +22,8 @@ final class Alteration {
         stored = before.columns.getFieldNames();
         steps.forEach(this::add);
         if (steps.stream().anyMatch(Alteration::moves)) {
-            arrange(List.of(), (RowType) after.getResolvedSchema().toPhysicalRowDataType().getLogicalType());
+            arrange(List.of(), (RowType)
+                    after.getResolvedSchema().toPhysicalRowDataType().getLogicalType());
         }
         // Computed columns are stored by their places, which any change may move.
         Map<String, String> options = new HashMap<>();
@@ -40,14 +41,19 @@ final class Alteration {
         if (step instanceof TableChange.SetOption) {
             var option = (TableChange.SetOption) step;
             boolean comment = option.getKey().equals("comment");
-            changes.add(comment ? Change.comment(List.of(), option.getValue()) : Change.option(option.getKey(), option.getValue()));
+            changes.add(
+                    comment
+                            ? Change.comment(List.of(), option.getValue())
+                            : Change.option(option.getKey(), option.getValue()));
         } else if (step instanceof TableChange.ResetOption) {
             changes.add(Change.option(((TableChange.ResetOption) step).getKey(), null));
         } else if (step instanceof TableChange.AddColumn) {
             Column column = ((TableChange.AddColumn) step).getColumn();
             if (column.isPhysical()) {
-                changes.add(Change.addColumn(List.of(column.getName()), type(column).asSerializableString()));
-                changes.add(Change.comment(List.of(column.getName()), column.getComment().orElse(null)));
+                changes.add(
+                        Change.addColumn(List.of(column.getName()), type(column).asSerializableString()));
+                changes.add(Change.comment(
+                        List.of(column.getName()), column.getComment().orElse(null)));
             }
         } else if (step instanceof TableChange.DropColumn) {
             String name = ((TableChange.DropColumn) step).getColumnName();
@@ -68,7 +74,8 @@ final class Alteration {
         Column to = step.getNewColumn();
         List<String> path = List.of(from.getName());
         if (from.isPhysical() != to.isPhysical()) {
-            throw new UnsupportedOperationException("column '" + from.getName() + "' cannot change between stored and computed");
+            throw new UnsupportedOperationException(
+                    "column '" + from.getName() + "' cannot change between stored and computed");
         } else if (!from.isPhysical()) {
             return;
         }
@@ -86,9 +93,16 @@ final class Alteration {
         if (shared == LogicalTypeRoot.ROW) {
             retypeMembers(path, (RowType) from, (RowType) to);
         } else if (shared == LogicalTypeRoot.ARRAY) {
-            retype(within(path, "element"), from.getChildren().get(0), to.getChildren().get(0));
-        } else if (shared == LogicalTypeRoot.MAP && from.getChildren().get(0).equals(to.getChildren().get(0))) {
-            retype(within(path, "value"), from.getChildren().get(1), to.getChildren().get(1));
+            retype(
+                    within(path, "element"),
+                    from.getChildren().get(0),
+                    to.getChildren().get(0));
+        } else if (shared == LogicalTypeRoot.MAP
+                && from.getChildren().get(0).equals(to.getChildren().get(0))) {
+            retype(
+                    within(path, "value"),
+                    from.getChildren().get(1),
+                    to.getChildren().get(1));
         } else if (!from.copy(true).equals(to.copy(true))) {
             changes.add(Change.type(path, to.copy(true).asSerializableString()));
         }
@@ -101,7 +115,8 @@ final class Alteration {
         for (RowType.RowField member : to.getFields()) {
             int old = from.getFieldIndex(member.getName());
             if (old < 0) {
-                changes.add(Change.addColumn(within(path, member.getName()), member.getType().asSerializableString()));
+                changes.add(Change.addColumn(
+                        within(path, member.getName()), member.getType().asSerializableString()));
             } else {
                 retype(within(path, member.getName()), from.getTypeAt(old), member.getType());
             }

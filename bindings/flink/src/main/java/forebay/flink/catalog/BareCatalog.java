@@ -44,12 +44,14 @@ abstract class BareCatalog extends AbstractCatalog {
     }
 
     @Override
-    public void createPartition(ObjectPath path, CatalogPartitionSpec spec, CatalogPartition partition, boolean ifAbsent) {
+    public void createPartition(
+            ObjectPath path, CatalogPartitionSpec spec, CatalogPartition partition, boolean ifAbsent) {
         // A partition exists from its first row on.
     }
 
     @Override
-    public void alterPartition(ObjectPath path, CatalogPartitionSpec spec, CatalogPartition partition, boolean ifExists) {
+    public void alterPartition(
+            ObjectPath path, CatalogPartitionSpec spec, CatalogPartition partition, boolean ifExists) {
         throw notStored("properties of partitions");
     }
 

@@ -22,8 +22,8 @@ import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.table.types.logical.utils.LogicalTypeParser;
 
 /**
- * A table's stored schema, in Flink's terms. Computed columns and the watermark are kept in options, under the keys that
- * Apache's connector uses.
+ * A table's stored schema, in Flink's terms. Computed columns and the watermark are kept in options, under the keys
+ * that Apache's connector uses.
  */
 final class Description {
     private static final ObjectMapper JSON = new ObjectMapper();
@@ -47,7 +47,10 @@ final class Description {
         columns = row(true, schema);
         schema.path("partitionKeys").forEach(key -> partitionKeys.add(key.asText()));
         schema.path("primaryKeys").forEach(key -> primaryKey.add(key.asText()));
-        schema.path("options").fieldNames().forEachRemaining(key -> options.put(key, schema.get("options").get(key).asText()));
+        schema.path("options")
+                .fieldNames()
+                .forEachRemaining(
+                        key -> options.put(key, schema.get("options").get(key).asText()));
         comment = schema.path("comment").textValue();
     }
 
@@ -55,7 +58,9 @@ final class Description {
         List<RowType.RowField> fields = new ArrayList<>();
         for (JsonNode field : parent.get("fields")) {
             fields.add(new RowType.RowField(
-                    field.get("name").asText(), type(field.get("type")), field.path("description").textValue()));
+                    field.get("name").asText(),
+                    type(field.get("type")),
+                    field.path("description").textValue()));
         }
         return new RowType(nullable, fields);
     }
@@ -88,18 +93,25 @@ final class Description {
             String prefix = "schema." + index + ".";
             if (column instanceof Column.ComputedColumn) {
                 options.put(prefix + "name", column.getName());
-                options.put(prefix + "data-type", column.getDataType().getLogicalType().asSerializableString());
-                options.put(prefix + "expr", ((Column.ComputedColumn) column).getExpression().asSerializableString());
+                options.put(
+                        prefix + "data-type",
+                        column.getDataType().getLogicalType().asSerializableString());
+                options.put(
+                        prefix + "expr",
+                        ((Column.ComputedColumn) column).getExpression().asSerializableString());
                 column.getComment().ifPresent(text -> options.put(prefix + "comment", text));
             } else if (!column.isPhysical()) {
-                throw new UnsupportedOperationException("a Paimon table has no metadata for column '" + column.getName() + "'");
+                throw new UnsupportedOperationException(
+                        "a Paimon table has no metadata for column '" + column.getName() + "'");
             }
         }
         schema.getWatermarkSpecs().forEach(watermark -> {
             var expression = watermark.getWatermarkExpression();
             options.put(WATERMARK + "rowtime", watermark.getRowtimeAttribute());
             options.put(WATERMARK + "strategy.expr", expression.asSerializableString());
-            options.put(WATERMARK + "strategy.data-type", expression.getOutputDataType().getLogicalType().asSerializableString());
+            options.put(
+                    WATERMARK + "strategy.data-type",
+                    expression.getOutputDataType().getLogicalType().asSerializableString());
         });
         return options;
     }
@@ -113,11 +125,13 @@ final class Description {
             String name = options.get(prefix + "name");
             if (name != null && !stored.contains(name)) {
                 if (options.containsKey(prefix + "expr")) {
-                    schema.columnByExpression(name, options.get(prefix + "expr")).withComment(options.get(prefix + "comment"));
+                    schema.columnByExpression(name, options.get(prefix + "expr"))
+                            .withComment(options.get(prefix + "comment"));
                 }
             } else if (physical < stored.size()) {
                 RowType.RowField field = columns.getFields().get(physical++);
-                schema.column(field.getName(), DataTypes.of(field.getType())).withComment(field.getDescription().orElse(null));
+                schema.column(field.getName(), DataTypes.of(field.getType()))
+                        .withComment(field.getDescription().orElse(null));
             } else {
                 break;
             }

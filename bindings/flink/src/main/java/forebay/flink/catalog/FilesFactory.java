@@ -32,9 +32,11 @@ public final class FilesFactory implements DynamicTableSourceFactory, DynamicTab
         options.put("partition", String.join(",", shape.partitionKeys));
         options.put(
                 "metadata-columns",
-                metadata.stream().map(key -> ForebaySource.METADATA_PREFIX + key + "=" + key).collect(Collectors.joining(",")));
-        Address address =
-                Address.ofFiles(context.getConfiguration(), context.getObjectIdentifier().toObjectPath(), shape.columns, options);
+                metadata.stream()
+                        .map(key -> ForebaySource.METADATA_PREFIX + key + "=" + key)
+                        .collect(Collectors.joining(",")));
+        Address address = Address.ofFiles(
+                context.getConfiguration(), context.getObjectIdentifier().toObjectPath(), shape.columns, options);
         // A wrong option fails the statement, and not the job.
         Session.open(address).close();
         return address;
@@ -44,8 +46,10 @@ public final class FilesFactory implements DynamicTableSourceFactory, DynamicTab
     public DynamicTableSource createDynamicTableSource(Context context) {
         Shape shape = Shape.ofFiles(context.getCatalogTable());
         ReadableConfig config = context.getConfiguration();
-        boolean follows = Settings.isStreaming(config) && shape.option("source.monitor-interval").isPresent();
-        return new ForebaySource(address(context, shape, METADATA.keySet()), shape, follows, Settings.checkpoints(config), METADATA);
+        boolean follows = Settings.isStreaming(config)
+                && shape.option("source.monitor-interval").isPresent();
+        return new ForebaySource(
+                address(context, shape, METADATA.keySet()), shape, follows, Settings.checkpoints(config), METADATA);
     }
 
     @Override

@@ -45,7 +45,8 @@ final class ForebayCatalog extends BareCatalog {
     private Session session;
     private Catalog catalog;
 
-    ForebayCatalog(String name, String defaultDatabase, Map<String, String> options, Map<String, String> engineOptions) {
+    ForebayCatalog(
+            String name, String defaultDatabase, Map<String, String> options, Map<String, String> engineOptions) {
         super(name, defaultDatabase);
         this.options = options;
         this.engineOptions = engineOptions;
@@ -118,7 +119,8 @@ final class ForebayCatalog extends BareCatalog {
     }
 
     @Override
-    public void createDatabase(String name, CatalogDatabase database, boolean ifAbsent) throws DatabaseAlreadyExistException {
+    public void createDatabase(String name, CatalogDatabase database, boolean ifAbsent)
+            throws DatabaseAlreadyExistException {
         if (database != null && !database.getProperties().isEmpty()) {
             throw notStored("properties of databases");
         }
@@ -182,10 +184,13 @@ final class ForebayCatalog extends BareCatalog {
         List<RowType.RowField> fields = table.getResolvedSchema().getColumns().stream()
                 .filter(Column::isPhysical)
                 .map(column -> new RowType.RowField(
-                        column.getName(), column.getDataType().getLogicalType(), column.getComment().orElse(null)))
+                        column.getName(),
+                        column.getDataType().getLogicalType(),
+                        column.getComment().orElse(null)))
                 .collect(Collectors.toList());
         try (BatchBuilder columns = new BatchBuilder(new RowType(fields), false)) {
-            catalog.createTable(path.getDatabaseName(), path.getObjectName(), columns.lend(), optionsOf(table), ifAbsent);
+            catalog.createTable(
+                    path.getDatabaseName(), path.getObjectName(), columns.lend(), optionsOf(table), ifAbsent);
         } catch (ForebayException.Exists taken) {
             throw new TableAlreadyExistException(getName(), path, taken);
         } catch (ForebayException.NotFound missing) {
@@ -281,7 +286,8 @@ final class ForebayCatalog extends BareCatalog {
     }
 
     @Override
-    public void dropPartition(ObjectPath path, CatalogPartitionSpec spec, boolean ifExists) throws PartitionNotExistException {
+    public void dropPartition(ObjectPath path, CatalogPartitionSpec spec, boolean ifExists)
+            throws PartitionNotExistException {
         if (partitionExists(path, spec)) {
             new Partitions(this, path).drop(spec);
         } else if (!ifExists) {

@@ -41,8 +41,10 @@ public class ForebayCatalogFactory implements CatalogFactory {
     public static class Lowercase extends ForebayCatalogFactory {
         @Override
         public String factoryIdentifier() {
-            boolean taken = Thread.currentThread().getContextClassLoader()
-                    .getResource("org/apache/paimon/flink/FlinkCatalogFactory.class") != null;
+            boolean taken = Thread.currentThread()
+                            .getContextClassLoader()
+                            .getResource("org/apache/paimon/flink/FlinkCatalogFactory.class")
+                    != null;
             return taken ? "forebay-" + spelling() : spelling();
         }
 

@@ -30,7 +30,8 @@ final class Partitions {
     List<CatalogPartitionSpec> list(CatalogPartitionSpec within) {
         List<String> keys = description.partitionKeys;
         Pattern name = Pattern.compile(
-                keys.stream().map(key -> Pattern.quote(key) + "=(.*)").collect(Collectors.joining("/")), Pattern.DOTALL);
+                keys.stream().map(key -> Pattern.quote(key) + "=(.*)").collect(Collectors.joining("/")),
+                Pattern.DOTALL);
         List<CatalogPartitionSpec> found = new ArrayList<>();
         ObjectPath system = new ObjectPath(path.getDatabaseName(), path.getObjectName() + "$partitions");
         try (Table table = catalog.table(system, Map.of());

@@ -83,18 +83,26 @@ public final class Procedures {
     }
 
     public static final class Compact extends Base {
-        @ProcedureHint(argument = {
-            @ArgumentHint(name = "table", type = @DataTypeHint("STRING")),
-            @ArgumentHint(name = "partitions", type = @DataTypeHint("STRING"), isOptional = true),
-            @ArgumentHint(name = "order_strategy", type = @DataTypeHint("STRING"), isOptional = true),
-            @ArgumentHint(name = "order_by", type = @DataTypeHint("STRING"), isOptional = true),
-            @ArgumentHint(name = "options", type = @DataTypeHint("STRING"), isOptional = true),
-            @ArgumentHint(name = "where", type = @DataTypeHint("STRING"), isOptional = true)
-        })
+        @ProcedureHint(
+                argument = {
+                    @ArgumentHint(name = "table", type = @DataTypeHint("STRING")),
+                    @ArgumentHint(name = "partitions", type = @DataTypeHint("STRING"), isOptional = true),
+                    @ArgumentHint(name = "order_strategy", type = @DataTypeHint("STRING"), isOptional = true),
+                    @ArgumentHint(name = "order_by", type = @DataTypeHint("STRING"), isOptional = true),
+                    @ArgumentHint(name = "options", type = @DataTypeHint("STRING"), isOptional = true),
+                    @ArgumentHint(name = "where", type = @DataTypeHint("STRING"), isOptional = true)
+                })
         public String[] call(
-                ProcedureContext context, String name, String partitions, String strategy, String by, String given, String where) {
+                ProcedureContext context,
+                String name,
+                String partitions,
+                String strategy,
+                String by,
+                String given,
+                String where) {
             if (isGiven(strategy) || isGiven(by)) {
-                throw new ValidationException("Forebay has no sort compaction, which 'order_strategy' and 'order_by' ask for");
+                throw new ValidationException(
+                        "Forebay has no sort compaction, which 'order_strategy' and 'order_by' ask for");
             }
             List<String> conditions = new ArrayList<>();
             if (isGiven(partitions)) {
@@ -114,16 +122,23 @@ public final class Procedures {
 
     /** Gives the number of snapshots that expired. */
     public static final class ExpireSnapshots extends Base {
-        @ProcedureHint(argument = {
-            @ArgumentHint(name = "table", type = @DataTypeHint("STRING")),
-            @ArgumentHint(name = "retain_max", type = @DataTypeHint("INT"), isOptional = true),
-            @ArgumentHint(name = "retain_min", type = @DataTypeHint("INT"), isOptional = true),
-            @ArgumentHint(name = "older_than", type = @DataTypeHint("STRING"), isOptional = true),
-            @ArgumentHint(name = "max_deletes", type = @DataTypeHint("INT"), isOptional = true),
-            @ArgumentHint(name = "options", type = @DataTypeHint("STRING"), isOptional = true)
-        })
+        @ProcedureHint(
+                argument = {
+                    @ArgumentHint(name = "table", type = @DataTypeHint("STRING")),
+                    @ArgumentHint(name = "retain_max", type = @DataTypeHint("INT"), isOptional = true),
+                    @ArgumentHint(name = "retain_min", type = @DataTypeHint("INT"), isOptional = true),
+                    @ArgumentHint(name = "older_than", type = @DataTypeHint("STRING"), isOptional = true),
+                    @ArgumentHint(name = "max_deletes", type = @DataTypeHint("INT"), isOptional = true),
+                    @ArgumentHint(name = "options", type = @DataTypeHint("STRING"), isOptional = true)
+                })
         public String[] call(
-                ProcedureContext context, String name, Integer most, Integer least, String olderThan, Integer limit, String given) {
+                ProcedureContext context,
+                String name,
+                Integer most,
+                Integer least,
+                String olderThan,
+                Integer limit,
+                String given) {
             Map<String, String> options = pairs(given);
             put(options, "snapshot.num-retained.max", most);
             put(options, "snapshot.num-retained.min", least);
@@ -134,12 +149,13 @@ public final class Procedures {
     }
 
     public static final class CreateTag extends Base {
-        @ProcedureHint(argument = {
-            @ArgumentHint(name = "table", type = @DataTypeHint("STRING")),
-            @ArgumentHint(name = "tag", type = @DataTypeHint("STRING")),
-            @ArgumentHint(name = "snapshot_id", type = @DataTypeHint("BIGINT"), isOptional = true),
-            @ArgumentHint(name = "time_retained", type = @DataTypeHint("STRING"), isOptional = true)
-        })
+        @ProcedureHint(
+                argument = {
+                    @ArgumentHint(name = "table", type = @DataTypeHint("STRING")),
+                    @ArgumentHint(name = "tag", type = @DataTypeHint("STRING")),
+                    @ArgumentHint(name = "snapshot_id", type = @DataTypeHint("BIGINT"), isOptional = true),
+                    @ArgumentHint(name = "time_retained", type = @DataTypeHint("STRING"), isOptional = true)
+                })
         public String[] call(ProcedureContext context, String name, String tag, Long snapshot, String retained) {
             Map<String, String> options = new HashMap<>();
             put(options, "snapshot", snapshot);
@@ -149,11 +165,12 @@ public final class Procedures {
     }
 
     public static final class RollbackTo extends Base {
-        @ProcedureHint(argument = {
-            @ArgumentHint(name = "table", type = @DataTypeHint("STRING")),
-            @ArgumentHint(name = "tag", type = @DataTypeHint("STRING"), isOptional = true),
-            @ArgumentHint(name = "snapshot_id", type = @DataTypeHint("BIGINT"), isOptional = true)
-        })
+        @ProcedureHint(
+                argument = {
+                    @ArgumentHint(name = "table", type = @DataTypeHint("STRING")),
+                    @ArgumentHint(name = "tag", type = @DataTypeHint("STRING"), isOptional = true),
+                    @ArgumentHint(name = "snapshot_id", type = @DataTypeHint("BIGINT"), isOptional = true)
+                })
         public String[] call(ProcedureContext context, String name, String tag, Long snapshot) {
             if (isGiven(tag) == isGiven(snapshot)) {
                 throw new ValidationException("rollback_to takes one of 'tag' and 'snapshot_id'");
@@ -164,11 +181,12 @@ public final class Procedures {
 
     /** Gives the number of files. */
     public static final class RemoveOrphanFiles extends Base {
-        @ProcedureHint(argument = {
-            @ArgumentHint(name = "table", type = @DataTypeHint("STRING")),
-            @ArgumentHint(name = "older_than", type = @DataTypeHint("STRING"), isOptional = true),
-            @ArgumentHint(name = "dry_run", type = @DataTypeHint("BOOLEAN"), isOptional = true)
-        })
+        @ProcedureHint(
+                argument = {
+                    @ArgumentHint(name = "table", type = @DataTypeHint("STRING")),
+                    @ArgumentHint(name = "older_than", type = @DataTypeHint("STRING"), isOptional = true),
+                    @ArgumentHint(name = "dry_run", type = @DataTypeHint("BOOLEAN"), isOptional = true)
+                })
         public String[] call(ProcedureContext context, String name, String olderThan, Boolean dryRun) {
             Map<String, String> options = new HashMap<>();
             put(options, "older-than", age(olderThan));

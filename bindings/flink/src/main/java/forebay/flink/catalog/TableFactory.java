@@ -27,7 +27,8 @@ final class TableFactory implements DynamicTableSourceFactory, DynamicTableSinkF
     private Address address(Context context) {
         ObjectPath path = context.getObjectIdentifier().toObjectPath();
         ResolvedCatalogTable table = context.getCatalogTable();
-        Map<String, String> hints = new HashMap<>(table.getSnapshot().map(ForebayCatalog::asOf).orElse(Map.of()));
+        Map<String, String> hints =
+                new HashMap<>(table.getSnapshot().map(ForebayCatalog::asOf).orElse(Map.of()));
         if (table.getOptions().containsKey("branch")) {
             hints.put("branch", table.getOptions().get("branch"));
         }
@@ -50,12 +51,14 @@ final class TableFactory implements DynamicTableSourceFactory, DynamicTableSinkF
         boolean changes = !name.matches("(?i).*\\$(?!audit_log$|branch_)[^$]*");
         boolean between = shape.options.keySet().stream().anyMatch(key -> key.startsWith("incremental-between"));
         boolean follows = Settings.isStreaming(context.getConfiguration()) && changes && !between;
-        return new ForebaySource(address(context), shape, follows, Settings.checkpoints(context.getConfiguration()), Map.of());
+        return new ForebaySource(
+                address(context), shape, follows, Settings.checkpoints(context.getConfiguration()), Map.of());
     }
 
     @Override
     public DynamicTableSink createDynamicTableSink(Context context) {
-        Shape shape = Shape.of(context.getCatalogTable(), context.getObjectIdentifier().getObjectName());
+        Shape shape = Shape.of(
+                context.getCatalogTable(), context.getObjectIdentifier().getObjectName());
         return new ForebaySink(address(context), shape, context.getConfiguration());
     }
 

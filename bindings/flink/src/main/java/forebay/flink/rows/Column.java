@@ -33,12 +33,23 @@ import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.RowType;
 
 /**
- * An Arrow array as one of Flink's vectors. Its buffers are copied whole to the heap and never change, so Flink may keep
- * a row for as long as it likes. It is one class, so that the call for each value is inlined.
+ * An Arrow array as one of Flink's vectors. Its buffers are copied whole to the heap and never change, so Flink may
+ * keep a row for as long as it likes. It is one class, so that the call for each value is inlined.
  */
-final class Column implements BooleanColumnVector, ByteColumnVector, ShortColumnVector, IntColumnVector,
-        LongColumnVector, FloatColumnVector, DoubleColumnVector, DecimalColumnVector, TimestampColumnVector,
-        BytesColumnVector, ArrayColumnVector, MapColumnVector, RowColumnVector {
+final class Column
+        implements BooleanColumnVector,
+                ByteColumnVector,
+                ShortColumnVector,
+                IntColumnVector,
+                LongColumnVector,
+                FloatColumnVector,
+                DoubleColumnVector,
+                DecimalColumnVector,
+                TimestampColumnVector,
+                BytesColumnVector,
+                ArrayColumnVector,
+                MapColumnVector,
+                RowColumnVector {
     final int rows;
     final Column[] children;
 
@@ -54,21 +65,30 @@ final class Column implements BooleanColumnVector, ByteColumnVector, ShortColumn
         ByteBuffer schema = Batch.memory(schemaAddress, Layout.SCHEMA_SIZE);
         layout = Layout.of(type);
         List<RowType.RowField> fields = layout.children(type);
-        if (!spells(schema.getLong(Layout.FORMAT), layout.format(type)) || array.getLong(Layout.N_CHILDREN) < fields.size()) {
-            throw new IllegalStateException("column '" + name + "' is not the " + type + " that the job was planned with");
+        if (!spells(schema.getLong(Layout.FORMAT), layout.format(type))
+                || array.getLong(Layout.N_CHILDREN) < fields.size()) {
+            throw new IllegalStateException(
+                    "column '" + name + "' is not the " + type + " that the job was planned with");
         }
         rows = Math.toIntExact(array.getLong(Layout.LENGTH));
         ByteBuffer buffers = pointers(array, Layout.BUFFERS, (int) array.getLong(Layout.N_BUFFERS));
         validity = array.getLong(Layout.NULL_COUNT) == 0 ? null : copy(buffers.getLong(0), (rows + 7) / 8);
-        values = layout == Layout.STRUCT ? null : MemorySegmentFactory.wrap(copy(buffers.getLong(8), layout.bytes(rows)));
+        values = layout == Layout.STRUCT
+                ? null
+                : MemorySegmentFactory.wrap(copy(buffers.getLong(8), layout.bytes(rows)));
         // A slice's offsets start anywhere.
         data = layout.hasData() ? copy(buffers.getLong(16) + getInt(0), getInt(rows) - getInt(0)) : null;
 
         ByteBuffer arrays = pointers(array, Layout.CHILDREN, fields.size());
         ByteBuffer schemas = pointers(schema, Layout.SCHEMA_CHILDREN, fields.size());
         children = new Column[fields.size()];
-        Arrays.setAll(children, index -> new Column(
-                fields.get(index).getName(), fields.get(index).getType(), arrays.getLong(8 * index), schemas.getLong(8 * index)));
+        Arrays.setAll(
+                children,
+                index -> new Column(
+                        fields.get(index).getName(),
+                        fields.get(index).getType(),
+                        arrays.getLong(8 * index),
+                        schemas.getLong(8 * index)));
         members = new VectorizedColumnBatch(children);
     }
 
@@ -134,7 +154,10 @@ final class Column implements BooleanColumnVector, ByteColumnVector, ShortColumn
         if (DecimalData.isCompact(precision)) {
             return DecimalData.fromUnscaledLong(low, precision, scale);
         }
-        byte[] bigEndian = ByteBuffer.allocate(16).putLong(values.getLong(16 * row + 8)).putLong(low).array();
+        byte[] bigEndian = ByteBuffer.allocate(16)
+                .putLong(values.getLong(16 * row + 8))
+                .putLong(low)
+                .array();
         return DecimalData.fromBigDecimal(new BigDecimal(new BigInteger(bigEndian), scale), precision, scale);
     }
 

@@ -40,6 +40,7 @@ final class ColumnBuilder {
     private final int scale;
     /** The ticks of a timestamp's layout in one of its type's last digit. */
     private final int step;
+
     private final ArrayData.ElementGetter elements;
     private final GenericRowData element = new GenericRowData(1);
 
@@ -48,10 +49,12 @@ final class ColumnBuilder {
     private int dataSize;
     /** All ones, until a null is appended. */
     private MemorySegment validity = allocate(FIRST_CAPACITY / 8);
+
     private MemorySegment values;
     private MemorySegment data = allocate(8);
     /** The ArrowArray and then its lists of pointers, and the same for the ArrowSchema. */
     private final MemorySegment array;
+
     private MemorySegment schema;
 
     ColumnBuilder(String name, LogicalType type) {
@@ -248,7 +251,8 @@ final class ColumnBuilder {
         BigInteger wide = decimal.isCompact() ? null : decimal.toBigDecimal().unscaledValue();
         long low = wide == null ? decimal.toUnscaledLong() : wide.longValue();
         values.putLong(16 * at, low);
-        values.putLong(16 * at + 8, wide == null ? low >> 63 : wide.shiftRight(64).longValue());
+        values.putLong(
+                16 * at + 8, wide == null ? low >> 63 : wide.shiftRight(64).longValue());
     }
 
     /** Flink's sources may give more digits than the type has. They are cut, as by a CAST. */
@@ -279,7 +283,9 @@ final class ColumnBuilder {
         array.putLong(buffers + 8, values.getAddress());
         array.putLong(buffers + 16, data.getAddress());
         for (int child = 0; child < children.length; child++) {
-            array.putLong(buffers + 24 + 8 * child, children[child].exportArray(release).getAddress());
+            array.putLong(
+                    buffers + 24 + 8 * child,
+                    children[child].exportArray(release).getAddress());
         }
         return array;
     }
@@ -315,7 +321,8 @@ final class ColumnBuilder {
                 .flatMap(pair -> Stream.of(pair.getKey(), pair.getValue()))
                 .map(text -> text.getBytes(UTF_8))
                 .toArray(byte[][]::new);
-        ByteBuffer out = ByteBuffer.allocate(4 + Arrays.stream(texts).mapToInt(text -> 4 + text.length).sum());
+        ByteBuffer out = ByteBuffer.allocate(
+                4 + Arrays.stream(texts).mapToInt(text -> 4 + text.length).sum());
         out.order(ByteOrder.nativeOrder()).putInt(metadata.size());
         Arrays.stream(texts).forEach(text -> out.putInt(text.length).put(text));
         return out.array();

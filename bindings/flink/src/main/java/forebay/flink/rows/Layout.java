@@ -30,10 +30,23 @@ enum Layout {
     STRUCT("+s", 0);
 
     /** The places of the members of an ArrowArray and of an ArrowSchema, on a 64-bit machine. */
-    static final int LENGTH = 0, NULL_COUNT = 8, N_BUFFERS = 24, N_CHILDREN = 32, BUFFERS = 40, CHILDREN = 48,
-            RELEASE = 64, ARRAY_SIZE = 80;
-    static final int FORMAT = 0, NAME = 8, METADATA = 16, FLAGS = 24, SCHEMA_N_CHILDREN = 32, SCHEMA_CHILDREN = 40,
-            SCHEMA_RELEASE = 56, SCHEMA_SIZE = 72;
+    static final int LENGTH = 0,
+            NULL_COUNT = 8,
+            N_BUFFERS = 24,
+            N_CHILDREN = 32,
+            BUFFERS = 40,
+            CHILDREN = 48,
+            RELEASE = 64,
+            ARRAY_SIZE = 80;
+
+    static final int FORMAT = 0,
+            NAME = 8,
+            METADATA = 16,
+            FLAGS = 24,
+            SCHEMA_N_CHILDREN = 32,
+            SCHEMA_CHILDREN = 40,
+            SCHEMA_RELEASE = 56,
+            SCHEMA_SIZE = 72;
 
     static final RowType.RowField ROW_KIND = new RowType.RowField("_ROW_KIND", new TinyIntType(false));
 
@@ -48,29 +61,45 @@ enum Layout {
 
     static Layout of(LogicalType type) {
         switch (type.getTypeRoot()) {
-            case BOOLEAN: return BOOLEAN;
-            case TINYINT: return BYTE;
-            case SMALLINT: return SHORT;
-            case INTEGER: return INT;
-            case BIGINT: return LONG;
-            case FLOAT: return FLOAT;
-            case DOUBLE: return DOUBLE;
-            case DECIMAL: return DECIMAL;
-            case DATE: return DATE;
-            case TIME_WITHOUT_TIME_ZONE: return TIME;
+            case BOOLEAN:
+                return BOOLEAN;
+            case TINYINT:
+                return BYTE;
+            case SMALLINT:
+                return SHORT;
+            case INTEGER:
+                return INT;
+            case BIGINT:
+                return LONG;
+            case FLOAT:
+                return FLOAT;
+            case DOUBLE:
+                return DOUBLE;
+            case DECIMAL:
+                return DECIMAL;
+            case DATE:
+                return DATE;
+            case TIME_WITHOUT_TIME_ZONE:
+                return TIME;
             case TIMESTAMP_WITHOUT_TIME_ZONE:
             case TIMESTAMP_WITH_LOCAL_TIME_ZONE:
                 int precision = LogicalTypeChecks.getPrecision(type);
                 return precision <= 3 ? MILLIS : precision <= 6 ? MICROS : NANOS;
             case CHAR:
-            case VARCHAR: return STRING;
+            case VARCHAR:
+                return STRING;
             case BINARY:
-            case VARBINARY: return BINARY;
-            case ARRAY: return LIST;
+            case VARBINARY:
+                return BINARY;
+            case ARRAY:
+                return LIST;
             case MAP:
-            case MULTISET: return MAP;
-            case ROW: return STRUCT;
-            default: throw new UnsupportedOperationException("Forebay has no type for Flink's " + type);
+            case MULTISET:
+                return MAP;
+            case ROW:
+                return STRUCT;
+            default:
+                throw new UnsupportedOperationException("Forebay has no type for Flink's " + type);
         }
     }
 

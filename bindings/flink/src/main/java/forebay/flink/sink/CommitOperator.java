@@ -32,6 +32,7 @@ class CommitOperator extends Step<byte[], Void> implements BoundedOneInput {
 
     /** Each is a commit user, a checkpoint, a watermark and messages. */
     private transient ListState<Tuple4<String, Long, Long, List<byte[]>>> state;
+
     private transient Deque<Tuple4<String, Long, Long, List<byte[]>>> pending;
     private transient List<byte[]> arrived;
     private transient Committer committer;
@@ -47,8 +48,14 @@ class CommitOperator extends Step<byte[], Void> implements BoundedOneInput {
 
     @Override
     public void initializeState(StateInitializationContext context) throws Exception {
-        state = context.getOperatorStateStore().getListState(new ListStateDescriptor<>("pending", Types.TUPLE(
-                Types.STRING, Types.LONG, Types.LONG, Types.LIST(PrimitiveArrayTypeInfo.BYTE_PRIMITIVE_ARRAY_TYPE_INFO))));
+        state = context.getOperatorStateStore()
+                .getListState(new ListStateDescriptor<>(
+                        "pending",
+                        Types.TUPLE(
+                                Types.STRING,
+                                Types.LONG,
+                                Types.LONG,
+                                Types.LIST(PrimitiveArrayTypeInfo.BYTE_PRIMITIVE_ARRAY_TYPE_INFO))));
         pending = new ArrayDeque<>();
         arrived = new ArrayList<>();
         watermark = NO_WATERMARK;
@@ -63,10 +70,12 @@ class CommitOperator extends Step<byte[], Void> implements BoundedOneInput {
             sealedOverwrite = job.overwrites();
         }
         if (job.overwrites() && !sealedOverwrite) {
-            throw new SuppressRestartsException(new IllegalStateException(
-                    "INSERT OVERWRITE cannot resume from a checkpoint. " + job.address + " is unchanged: run it again."));
+            throw new SuppressRestartsException(
+                    new IllegalStateException("INSERT OVERWRITE cannot resume from a checkpoint. " + job.address
+                            + " is unchanged: run it again."));
         }
-        Recovery.announce(getRuntimeContext(), job, context.getRestoredCheckpointId().getAsLong());
+        Recovery.announce(
+                getRuntimeContext(), job, context.getRestoredCheckpointId().getAsLong());
     }
 
     @Override
@@ -118,8 +127,10 @@ class CommitOperator extends Step<byte[], Void> implements BoundedOneInput {
     }
 
     private void commit(Committer by, Tuple4<String, Long, Long, List<byte[]>> checkpoint) {
-        List<CommitMessage> messages = checkpoint.f3.stream().map(CommitMessage::new).collect(Collectors.toList());
-        Map<String, String> options = checkpoint.f2 == NO_WATERMARK ? Map.of() : Map.of("watermark", "" + checkpoint.f2);
+        List<CommitMessage> messages =
+                checkpoint.f3.stream().map(CommitMessage::new).collect(Collectors.toList());
+        Map<String, String> options =
+                checkpoint.f2 == NO_WATERMARK ? Map.of() : Map.of("watermark", "" + checkpoint.f2);
         if (job.overwrites()) {
             by.overwrite(checkpoint.f1, messages, job.replaced, options);
         } else {

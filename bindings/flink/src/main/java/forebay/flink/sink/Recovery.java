@@ -18,7 +18,8 @@ final class Recovery implements AggregateFunction<Long, Long, Long> {
         return context.getGlobalAggregateManager().updateGlobalAggregate(job.commitUser, checkpoint, new Recovery());
     }
 
-    static void await(StreamingRuntimeContext context, Job job, long checkpoint) throws IOException, InterruptedException {
+    static void await(StreamingRuntimeContext context, Job job, long checkpoint)
+            throws IOException, InterruptedException {
         while (announce(context, job, -1) < checkpoint) {
             Thread.sleep(POLL_MILLIS);
         }

@@ -37,7 +37,8 @@ import org.apache.flink.table.data.RowData;
  * and are shuffled as parcels: a target's number, and its packed rows.
  */
 final class Topology implements DataStreamSinkProvider {
-    private static final TypeInformation<Tuple2<Integer, byte[]>> PARCEL = Types.TUPLE(Types.INT, BYTE_PRIMITIVE_ARRAY_TYPE_INFO);
+    private static final TypeInformation<Tuple2<Integer, byte[]>> PARCEL =
+            Types.TUPLE(Types.INT, BYTE_PRIMITIVE_ARRAY_TYPE_INFO);
 
     private final Address address;
     private final Shape shape;
@@ -55,12 +56,15 @@ final class Topology implements DataStreamSinkProvider {
     public DataStreamSink<?> consumeDataStream(ProviderContext context, DataStream<RowData> input) {
         refuseUnsafeSettings(isBounded(input.getTransformation()));
         require(
-                shape.keepsLastRow() || input.getTransformation().getTransitivePredecessors().stream()
-                        .noneMatch(step -> step.getName().startsWith("SinkMaterializer")),
+                shape.keepsLastRow()
+                        || input.getTransformation().getTransitivePredecessors().stream()
+                                .noneMatch(step -> step.getName().startsWith("SinkMaterializer")),
                 "Flink would keep one row of each key before the table can merge them:"
                         + " set 'table.exec.sink.upsert-materialize' = 'NONE'");
         Integer asked = shape.parallelism("sink.parallelism");
-        int inherited = input.getParallelism() > 0 ? input.getParallelism() : input.getExecutionEnvironment().getParallelism();
+        int inherited = input.getParallelism() > 0
+                ? input.getParallelism()
+                : input.getExecutionEnvironment().getParallelism();
         int writers = asked != null ? asked : Math.max(inherited, 1);
         // Any writer takes a row that has no bucket.
         int targets = shape.hasBuckets() ? writers : 1;
@@ -70,12 +74,17 @@ final class Topology implements DataStreamSinkProvider {
         follow(routed, input);
         DataStream<Tuple2<Integer, byte[]>> parcels = routed;
         if (job.assigns) {
-            parcels = add(context, shuffle(parcels), "Assign", PARCEL, new AssignOperator(job)).setParallelism(writers);
+            parcels = add(context, shuffle(parcels), "Assign", PARCEL, new AssignOperator(job))
+                    .setParallelism(writers);
         }
         // A batch job's shuffle goes through the disk, which a lone writer is spared.
         boolean shuffled = shape.hasBuckets() && (writers > 1 || Settings.isStreaming(config));
         var messages = add(
-                context, shuffled ? shuffle(parcels) : parcels, "Write", BYTE_PRIMITIVE_ARRAY_TYPE_INFO, new WriteOperator(job));
+                context,
+                shuffled ? shuffle(parcels) : parcels,
+                "Write",
+                BYTE_PRIMITIVE_ARRAY_TYPE_INFO,
+                new WriteOperator(job));
         if (shape.hasBuckets() || asked != null) {
             messages.setParallelism(writers);
         } else {
@@ -98,7 +107,11 @@ final class Topology implements DataStreamSinkProvider {
     }
 
     private <I, O> SingleOutputStreamOperator<O> add(
-            ProviderContext context, DataStream<I> input, String step, TypeInformation<O> type, OneInputStreamOperator<I, O> operator) {
+            ProviderContext context,
+            DataStream<I> input,
+            String step,
+            TypeInformation<O> type,
+            OneInputStreamOperator<I, O> operator) {
         SingleOutputStreamOperator<O> output = input.transform(step + ": " + address, type, operator);
         ((PhysicalTransformation<O>) output.getTransformation()).setChainingStrategy(ChainingStrategy.ALWAYS);
         context.generateUid("forebay-" + step.toLowerCase(Locale.ROOT)).ifPresent(output::uid);
@@ -107,7 +120,9 @@ final class Topology implements DataStreamSinkProvider {
     }
 
     private static void follow(DataStream<?> step, DataStream<?> input) {
-        step.getTransformation().setParallelism(input.getParallelism(), input.getTransformation().isParallelismConfigured());
+        step.getTransformation()
+                .setParallelism(
+                        input.getParallelism(), input.getTransformation().isParallelismConfigured());
     }
 
     /** A scheduler may change the parallelism. Each target then still has one subtask. */
@@ -124,7 +139,8 @@ final class Topology implements DataStreamSinkProvider {
     /** As VALUES does. Such a source ends, whatever it says. */
     private static boolean readsInputFormat(Transformation<?> step) {
         return step instanceof LegacySourceTransformation
-                && ((LegacySourceTransformation<?>) step).getOperatorFactory() instanceof SimpleInputFormatOperatorFactory;
+                && ((LegacySourceTransformation<?>) step).getOperatorFactory()
+                        instanceof SimpleInputFormatOperatorFactory;
     }
 
     private void refuseUnsafeSettings(boolean bounded) {
@@ -133,18 +149,23 @@ final class Topology implements DataStreamSinkProvider {
         }
         require(bounded || replaced == null, "INSERT OVERWRITE needs bounded input");
         if (!Settings.checkpoints(config)) {
-            require(bounded, "unbounded input is committed only at checkpoints: set 'execution.checkpointing.interval'");
+            require(
+                    bounded,
+                    "unbounded input is committed only at checkpoints: set 'execution.checkpointing.interval'");
             return;
         }
         require(
                 config.get(CheckpointingOptions.CHECKPOINTING_CONSISTENCY_MODE) == CheckpointingMode.EXACTLY_ONCE,
-                "at-least-once checkpoints would write rows twice: set 'execution.checkpointing.mode' = 'EXACTLY_ONCE'");
+                "at-least-once checkpoints would write rows twice:"
+                        + " set 'execution.checkpointing.mode' = 'EXACTLY_ONCE'");
         require(
                 !config.get(CheckpointingOptions.ENABLE_UNALIGNED),
-                "unaligned checkpoints would overtake commit messages: set 'execution.checkpointing.unaligned.enabled' = 'false'");
+                "unaligned checkpoints would overtake commit messages:"
+                        + " set 'execution.checkpointing.unaligned.enabled' = 'false'");
         require(
                 !bounded || config.get(CheckpointingOptions.ENABLE_CHECKPOINTS_AFTER_TASKS_FINISH),
-                "the last rows need a last checkpoint: set 'execution.checkpointing.checkpoints-after-tasks-finish' = 'true'");
+                "the last rows need a last checkpoint:"
+                        + " set 'execution.checkpointing.checkpoints-after-tasks-finish' = 'true'");
     }
 
     private void require(boolean holds, String otherwise) {

@@ -23,7 +23,8 @@ final class WriteOperator extends Step<Tuple2<Integer, byte[]>, byte[]> implemen
     @Override
     public void processElement(StreamRecord<Tuple2<Integer, byte[]>> record) {
         if (writer == null) {
-            writer = session().keep(session().table().writer(job.commitUser, Map.of("overwrite", "" + job.overwrites())));
+            writer = session()
+                    .keep(session().table().writer(job.commitUser, Map.of("overwrite", "" + job.overwrites())));
         }
         try (Batch batch = Batch.unpack(record.getValue().f1)) {
             writer.write(batch);
@@ -46,7 +47,8 @@ final class WriteOperator extends Step<Tuple2<Integer, byte[]>, byte[]> implemen
 
     private void prepare(long checkpoint, boolean waitCompaction) {
         if (writer != null) {
-            output.collect(new StreamRecord<>(writer.prepare(checkpoint, waitCompaction).bytes()));
+            output.collect(new StreamRecord<>(
+                    writer.prepare(checkpoint, waitCompaction).bytes()));
         }
     }
 }

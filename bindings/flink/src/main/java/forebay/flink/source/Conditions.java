@@ -36,8 +36,20 @@ import org.apache.flink.table.types.logical.LogicalType;
 /** Turns Flink's conditions into filters, where the two mean exactly the same. */
 final class Conditions {
     private static final Map<FunctionDefinition, Op> OPS = Map.of(
-            EQUALS, Op.EQ, NOT_EQUALS, Op.NE, LESS_THAN, Op.LT, LESS_THAN_OR_EQUAL, Op.LE, GREATER_THAN, Op.GT,
-            GREATER_THAN_OR_EQUAL, Op.GE, LIKE, Op.LIKE);
+            EQUALS,
+            Op.EQ,
+            NOT_EQUALS,
+            Op.NE,
+            LESS_THAN,
+            Op.LT,
+            LESS_THAN_OR_EQUAL,
+            Op.LE,
+            GREATER_THAN,
+            Op.GT,
+            GREATER_THAN_OR_EQUAL,
+            Op.GE,
+            LIKE,
+            Op.LIKE);
     private static final Map<Op, Op> MIRRORED =
             Map.of(Op.EQ, Op.EQ, Op.NE, Op.NE, Op.LT, Op.GT, Op.LE, Op.GE, Op.GT, Op.LT, Op.GE, Op.LE);
 
@@ -51,18 +63,25 @@ final class Conditions {
     /** The class of a type's constants. None for floats, since Flink and Forebay order NaN differently. */
     static Optional<Class<?>> constantClass(LogicalType type) {
         switch (type.getTypeRoot()) {
-            case BOOLEAN: return Optional.of(Boolean.class);
+            case BOOLEAN:
+                return Optional.of(Boolean.class);
             case TINYINT:
             case SMALLINT:
             case INTEGER:
             case BIGINT:
-            case DECIMAL: return Optional.of(BigDecimal.class);
+            case DECIMAL:
+                return Optional.of(BigDecimal.class);
             case CHAR:
-            case VARCHAR: return Optional.of(String.class);
-            case DATE: return Optional.of(LocalDate.class);
-            case TIMESTAMP_WITHOUT_TIME_ZONE: return Optional.of(LocalDateTime.class);
-            case TIMESTAMP_WITH_LOCAL_TIME_ZONE: return Optional.of(Instant.class);
-            default: return Optional.empty();
+            case VARCHAR:
+                return Optional.of(String.class);
+            case DATE:
+                return Optional.of(LocalDate.class);
+            case TIMESTAMP_WITHOUT_TIME_ZONE:
+                return Optional.of(LocalDateTime.class);
+            case TIMESTAMP_WITH_LOCAL_TIME_ZONE:
+                return Optional.of(Instant.class);
+            default:
+                return Optional.empty();
         }
     }
 
@@ -77,13 +96,15 @@ final class Conditions {
         } else if (function == NOT) {
             return convert(arguments.get(0)).map(Filter::not);
         } else if (function == IS_NULL || function == IS_NOT_NULL) {
-            return column(arguments.get(0)).map(Filter::isNull).map(test -> function == IS_NULL ? test : Filter.not(test));
+            return column(arguments.get(0))
+                    .map(Filter::isNull)
+                    .map(test -> function == IS_NULL ? test : Filter.not(test));
         } else if (!OPS.containsKey(function) || arguments.size() != 2) {
             return Optional.empty();
         }
         Op op = OPS.get(function);
-        return compare(arguments.get(0), op, arguments.get(1))
-                .or(() -> Optional.ofNullable(MIRRORED.get(op)).flatMap(it -> compare(arguments.get(1), it, arguments.get(0))));
+        return compare(arguments.get(0), op, arguments.get(1)).or(() -> Optional.ofNullable(MIRRORED.get(op))
+                .flatMap(it -> compare(arguments.get(1), it, arguments.get(0))));
     }
 
     /** Flattens the chain, which for an IN is as deep as its list is long. */

@@ -25,6 +25,7 @@ import org.apache.flink.util.FlinkRuntimeException;
 final class Enumerator implements SplitEnumerator<Piece, Progress> {
     /** With this many waiting, it plans no further snapshot. */
     private static final int BACKLOG = 1000;
+
     private static final Duration LONGEST_WAIT = Duration.ofMinutes(1);
     private static final long IDLE = Long.MAX_VALUE;
 
@@ -33,9 +34,11 @@ final class Enumerator implements SplitEnumerator<Piece, Progress> {
     private final Progress progress;
     /** One for each reader, or one for all. */
     private final List<PriorityQueue<Piece>> queues = new ArrayList<>();
+
     private final Set<Integer> asking = new HashSet<>();
     /** For each reader, a position that its piece is not before. */
     private final long[] reading;
+
     private final NavigableMap<Long, Long> readPositions = new TreeMap<>();
 
     private Session session;
@@ -73,9 +76,12 @@ final class Enumerator implements SplitEnumerator<Piece, Progress> {
     }
 
     private void plan() {
-        if (!planning && !progress.allPlanned && queues.stream().mapToInt(PriorityQueue::size).sum() < BACKLOG) {
+        if (!planning
+                && !progress.allPlanned
+                && queues.stream().mapToInt(PriorityQueue::size).sum() < BACKLOG) {
             planning = true;
-            context.callAsync(() -> source.follows ? follower.nextPlan(LONGEST_WAIT) : Optional.of(scan.plan()), this::planned);
+            context.callAsync(
+                    () -> source.follows ? follower.nextPlan(LONGEST_WAIT) : Optional.of(scan.plan()), this::planned);
         }
     }
 
@@ -102,7 +108,8 @@ final class Enumerator implements SplitEnumerator<Piece, Progress> {
     }
 
     private void enqueue(Piece piece) {
-        int spread = source.order == Splits.Order.BY_BUCKET ? piece.split.partition().hashCode() + piece.split.bucket() : 0;
+        int spread =
+                source.order == Splits.Order.BY_BUCKET ? piece.split.partition().hashCode() + piece.split.bucket() : 0;
         queues.get(Math.floorMod(spread, queues.size())).add(piece);
     }
 

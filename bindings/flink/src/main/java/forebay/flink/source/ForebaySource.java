@@ -28,8 +28,13 @@ import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.types.RowKind;
 
 /** A table as the source of a scan or a lookup join. A condition on partition columns prunes the partitions. */
-public final class ForebaySource implements ScanTableSource, LookupTableSource, SupportsProjectionPushDown,
-        SupportsFilterPushDown, SupportsLimitPushDown, SupportsReadingMetadata {
+public final class ForebaySource
+        implements ScanTableSource,
+                LookupTableSource,
+                SupportsProjectionPushDown,
+                SupportsFilterPushDown,
+                SupportsLimitPushDown,
+                SupportsReadingMetadata {
     /** The table calls a metadata column this and its key, since a stored column may have the key's name. */
     public static final String METADATA_PREFIX = "$metadata$";
 
@@ -40,7 +45,8 @@ public final class ForebaySource implements ScanTableSource, LookupTableSource, 
     private Query query;
 
     /** Unless it {@code follows}, it reads one snapshot and ends. */
-    public ForebaySource(Address address, Shape shape, boolean follows, boolean checkpoints, Map<String, DataType> metadata) {
+    public ForebaySource(
+            Address address, Shape shape, boolean follows, boolean checkpoints, Map<String, DataType> metadata) {
         this.metadata = metadata;
         this.shape = shape;
         this.follows = follows;
@@ -74,8 +80,11 @@ public final class ForebaySource implements ScanTableSource, LookupTableSource, 
         int[] keys = Arrays.stream(context.getKeys()).mapToInt(path -> path[0]).toArray();
         String staleness = shape.option("continuous.discovery-interval").orElse("10 s");
         KeyLookup function = new KeyLookup(query, keys, shape.primaryKey, staleness);
-        if (shape.option(LookupOptions.CACHE_TYPE.key()).filter("partial"::equalsIgnoreCase).isPresent()) {
-            return PartialCachingAsyncLookupProvider.of(function, DefaultLookupCache.fromConfig(Configuration.fromMap(shape.options)));
+        if (shape.option(LookupOptions.CACHE_TYPE.key())
+                .filter("partial"::equalsIgnoreCase)
+                .isPresent()) {
+            return PartialCachingAsyncLookupProvider.of(
+                    function, DefaultLookupCache.fromConfig(Configuration.fromMap(shape.options)));
         }
         return AsyncLookupFunctionProvider.of(function);
     }
@@ -99,7 +108,8 @@ public final class ForebaySource implements ScanTableSource, LookupTableSource, 
     public void applyReadableMetadata(List<String> keys, DataType produced) {
         List<RowType.RowField> all = ((RowType) produced.getLogicalType()).getFields();
         List<RowType.RowField> fields = new ArrayList<>(all.subList(0, all.size() - keys.size()));
-        keys.forEach(key -> fields.add(new RowType.RowField(METADATA_PREFIX + key, metadata.get(key).getLogicalType())));
+        keys.forEach(key -> fields.add(
+                new RowType.RowField(METADATA_PREFIX + key, metadata.get(key).getLogicalType())));
         query = new Query(query.address, new RowType(fields), query.filter, query.limit);
     }
 

@@ -63,7 +63,9 @@ public final class KeyLookup extends AsyncLookupFunction {
         this.query = query;
         this.keyColumns = keyColumns;
         this.staleness = staleness;
-        keyType = new RowType(Arrays.stream(keyColumns).mapToObj(query.columns.getFields()::get).collect(Collectors.toList()));
+        keyType = new RowType(Arrays.stream(keyColumns)
+                .mapToObj(query.columns.getFields()::get)
+                .collect(Collectors.toList()));
         byPrimaryKey = !primaryKey.isEmpty() && keyType.getFieldNames().containsAll(primaryKey);
     }
 
@@ -130,8 +132,10 @@ public final class KeyLookup extends AsyncLookupFunction {
                 if (Conditions.constantClass(type).isPresent()) {
                     RowData.FieldGetter getter = RowData.createFieldGetter(type, field);
                     var converter = DataStructureConverters.getConverter(TypeConversions.fromLogicalToDataType(type));
-                    Set<Object> values =
-                            wanted.stream().map(getter::getFieldOrNull).map(converter::toExternal).collect(Collectors.toSet());
+                    Set<Object> values = wanted.stream()
+                            .map(getter::getFieldOrNull)
+                            .map(converter::toExternal)
+                            .collect(Collectors.toSet());
                     scan.where(Filter.in(keyType.getFieldNames().get(field), values));
                 }
             }
@@ -143,7 +147,8 @@ public final class KeyLookup extends AsyncLookupFunction {
     public void close() {
         if (thread != null) {
             thread.interrupt();
-            // Its buffers must outlive it, and unlike a thread's join this one ignores the interrupts of a cancelled task.
+            // Its buffers must outlive it, and unlike a thread's join this one ignores the interrupts of a cancelled
+            // task.
             stopped.join();
         }
         if (session != null) {

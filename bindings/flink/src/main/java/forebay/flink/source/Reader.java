@@ -38,6 +38,7 @@ final class Reader implements SourceReader<RowData, Piece> {
     private Rows rows;
     /** In the piece: the first row of {@link #rows}, and the next to emit. */
     private long batchStart;
+
     private long next;
 
     Reader(SourceReaderContext context, Query query, boolean withKinds) {

@@ -14,18 +14,30 @@ final class Splits implements Source<RowData, Piece, Progress> {
     private static final long serialVersionUID = 1;
 
     /** Which splits must be read by one reader, in the order of planning. */
-    enum Order { NONE, BY_BUCKET, TOTAL }
+    enum Order {
+        NONE,
+        BY_BUCKET,
+        TOTAL
+    }
 
     final Query query;
     final boolean follows;
     /** If not, every row is an insert, whatever its kind. */
     final boolean updates;
+
     final boolean bounded;
     final Order order;
     final boolean acknowledges;
     final boolean checkpoints;
 
-    Splits(Query query, boolean follows, boolean updates, boolean bounded, Order order, boolean acknowledges, boolean checkpoints) {
+    Splits(
+            Query query,
+            boolean follows,
+            boolean updates,
+            boolean bounded,
+            Order order,
+            boolean acknowledges,
+            boolean checkpoints) {
         this.query = query;
         this.follows = follows;
         this.updates = updates;
@@ -51,7 +63,8 @@ final class Splits implements Source<RowData, Piece, Progress> {
     }
 
     @Override
-    public SplitEnumerator<Piece, Progress> restoreEnumerator(SplitEnumeratorContext<Piece> context, Progress progress) {
+    public SplitEnumerator<Piece, Progress> restoreEnumerator(
+            SplitEnumeratorContext<Piece> context, Progress progress) {
         return new Enumerator(context, this, progress);
     }
 

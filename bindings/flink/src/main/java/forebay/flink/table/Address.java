@@ -20,10 +20,15 @@ public final class Address implements Serializable {
     private final HashMap<String, String> options;
     /** One of these two is null. */
     private final HashMap<String, String> catalogOptions;
+
     private final RowType fileColumns;
 
     private Address(
-            ReadableConfig config, ObjectPath name, Map<String, String> options, Map<String, String> catalog, RowType columns) {
+            ReadableConfig config,
+            ObjectPath name,
+            Map<String, String> options,
+            Map<String, String> catalog,
+            RowType columns) {
         engineOptions = new HashMap<>(Settings.engineOptions(config));
         this.name = name;
         this.options = new HashMap<>(options);
@@ -32,11 +37,13 @@ public final class Address implements Serializable {
     }
 
     /** {@code hints} override the table's own options. */
-    public static Address inCatalog(ReadableConfig config, Map<String, String> catalog, ObjectPath name, Map<String, String> hints) {
+    public static Address inCatalog(
+            ReadableConfig config, Map<String, String> catalog, ObjectPath name, Map<String, String> hints) {
         return new Address(config, name, hints, catalog, null);
     }
 
-    public static Address ofFiles(ReadableConfig config, ObjectPath name, RowType columns, Map<String, String> options) {
+    public static Address ofFiles(
+            ReadableConfig config, ObjectPath name, RowType columns, Map<String, String> options) {
         return new Address(config, name, options, null, columns);
     }
 

@@ -74,7 +74,8 @@ public final class Session implements AutoCloseable {
         List<Counter> all = counters();
         for (int each = 0; each < all.size(); each++) {
             int index = each;
-            group.gauge(all.get(index).name(), (Gauge<Long>) () -> counters().get(index).value());
+            group.gauge(all.get(index).name(), (Gauge<Long>)
+                    () -> counters().get(index).value());
         }
         return this;
     }

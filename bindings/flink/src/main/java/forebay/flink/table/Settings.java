@@ -14,8 +14,10 @@ import org.apache.flink.table.api.TableConfig;
 
 /** What the connector takes from Flink's own configuration. */
 public final class Settings {
-    private static final ConfigOption<MemorySize> MEMORY = ConfigOptions.key("forebay.memory").memoryType().noDefaultValue();
-    private static final ConfigOption<Integer> THREADS = ConfigOptions.key("forebay.threads").intType().noDefaultValue();
+    private static final ConfigOption<MemorySize> MEMORY =
+            ConfigOptions.key("forebay.memory").memoryType().noDefaultValue();
+    private static final ConfigOption<Integer> THREADS =
+            ConfigOptions.key("forebay.threads").intType().noDefaultValue();
     private static final MemorySize LEAST_DEFAULT_MEMORY = MemorySize.ofMebiBytes(256);
 
     private Settings() {}
@@ -24,7 +26,12 @@ public final class Settings {
         long offHeap = config.get(TaskManagerOptions.TASK_OFF_HEAP_MEMORY).getBytes();
         long usual = Math.max(offHeap, LEAST_DEFAULT_MEMORY.getBytes());
         Map<String, String> options = new HashMap<>();
-        options.put("memory", config.getOptional(MEMORY).map(MemorySize::getBytes).orElse(usual).toString());
+        options.put(
+                "memory",
+                config.getOptional(MEMORY)
+                        .map(MemorySize::getBytes)
+                        .orElse(usual)
+                        .toString());
         config.getOptional(THREADS).ifPresent(threads -> options.put("threads", threads.toString()));
         return options;
     }
@@ -49,6 +56,8 @@ public final class Settings {
 
     public static boolean checkpoints(ReadableConfig config) {
         return isStreaming(config)
-                && config.getOptional(CheckpointingOptions.CHECKPOINTING_INTERVAL).filter(time -> !time.isZero()).isPresent();
+                && config.getOptional(CheckpointingOptions.CHECKPOINTING_INTERVAL)
+                        .filter(time -> !time.isZero())
+                        .isPresent();
     }
 }

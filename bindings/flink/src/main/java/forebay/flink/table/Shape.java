@@ -28,7 +28,10 @@ public final class Shape {
     }
 
     public static Shape of(ResolvedCatalogTable table, String name) {
-        List<String> key = table.getResolvedSchema().getPrimaryKey().map(UniqueConstraint::getColumns).orElse(List.of());
+        List<String> key = table.getResolvedSchema()
+                .getPrimaryKey()
+                .map(UniqueConstraint::getColumns)
+                .orElse(List.of());
         return new Shape(table, key, name.matches("(?is).*\\$audit_log"));
     }
 
@@ -47,12 +50,15 @@ public final class Shape {
 
     /** Null if it is not set. */
     public Integer parallelism(String key) {
-        return Configuration.fromMap(options).get(ConfigOptions.key(key).intType().noDefaultValue());
+        return Configuration.fromMap(options)
+                .get(ConfigOptions.key(key).intType().noDefaultValue());
     }
 
     /** An audit log does not show the key that may give it some. */
     public boolean hasBuckets() {
-        return auditLog || !primaryKey.isEmpty() || option("bucket").filter(count -> !count.startsWith("-")).isPresent();
+        return auditLog
+                || !primaryKey.isEmpty()
+                || option("bucket").filter(count -> !count.startsWith("-")).isPresent();
     }
 
     /** Whether a key can move from one partition to another. */

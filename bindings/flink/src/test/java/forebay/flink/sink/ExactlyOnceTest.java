@@ -38,12 +38,18 @@ import org.junit.jupiter.api.Test;
  * other parallelisms. Java Paimon then reads the warehouse, in tests/python/test_flink.py.
  */
 class ExactlyOnceTest extends Sql {
-    private static final RowType ROW = RowType.of(new LogicalType[] {new BigIntType(), new BigIntType()}, new String[] {"k", "v"});
+    private static final RowType ROW =
+            RowType.of(new LogicalType[] {new BigIntType(), new BigIntType()}, new String[] {"k", "v"});
     private static final String JOB = "EXECUTE STATEMENT SET BEGIN"
-            + " INSERT INTO sums SELECT * FROM events; INSERT INTO latest SELECT * FROM events; INSERT INTO log SELECT * FROM events;"
+            + " INSERT INTO sums SELECT * FROM events; INSERT INTO latest SELECT * FROM events;"
+            + " INSERT INTO log SELECT * FROM events;"
             + " INSERT INTO mirror SELECT * FROM sums /*+ OPTIONS('consumer-id' = 'mirror') */; END";
 
-    enum Point { BEFORE_CHECKPOINT, BEFORE_COMMIT, AFTER_COMMIT }
+    enum Point {
+        BEFORE_CHECKPOINT,
+        BEFORE_COMMIT,
+        AFTER_COMMIT
+    }
 
     /** The table and the point of the next failure. */
     private static final AtomicReference<String> ARMED = new AtomicReference<>("");
@@ -61,7 +67,9 @@ class ExactlyOnceTest extends Sql {
 
         private void reach(Point point, long checkpoint) {
             String here = job.address + " " + point;
-            if (checkpoint >= withRows && ARMED.getAndUpdate(armed -> armed.equals(here) ? "" : armed).equals(here)) {
+            if (checkpoint >= withRows
+                    && ARMED.getAndUpdate(armed -> armed.equals(here) ? "" : armed)
+                            .equals(here)) {
                 throw new IllegalStateException("a planned failure of " + here);
             }
         }
@@ -144,7 +152,10 @@ class ExactlyOnceTest extends Sql {
     }
 
     private static List<String> rows(Map<Long, Long> model) {
-        return model.entrySet().stream().map(row -> row.getKey() + " " + row.getValue()).sorted().collect(Collectors.toList());
+        return model.entrySet().stream()
+                .map(row -> row.getKey() + " " + row.getValue())
+                .sorted()
+                .collect(Collectors.toList());
     }
 
     private void awaitModel() throws Exception {
@@ -165,8 +176,11 @@ class ExactlyOnceTest extends Sql {
         Path warehouse = Path.of(System.getProperty("forebay.warehouse", directory + "/warehouse"));
         useWarehouse(warehouse);
         String keyed = " (k BIGINT, v BIGINT, PRIMARY KEY (k) NOT ENFORCED) WITH ";
-        sql("CREATE TABLE events (k BIGINT, v BIGINT) WITH ('bucket' = '7', 'bucket-key' = 'k', 'write-only' = 'true')",
-                "CREATE TABLE sums" + keyed + "('dynamic-bucket.target-row-num' = '40', 'changelog-producer' = 'lookup',"
+        sql(
+                "CREATE TABLE events (k BIGINT, v BIGINT) WITH ('bucket' = '7', 'bucket-key' = 'k',"
+                        + " 'write-only' = 'true')",
+                "CREATE TABLE sums" + keyed
+                        + "('dynamic-bucket.target-row-num' = '40', 'changelog-producer' = 'lookup',"
                         + " 'merge-engine' = 'aggregation', 'fields.v.aggregate-function' = 'sum')",
                 "CREATE TABLE latest" + keyed + "('bucket' = '5')",
                 "CREATE TABLE log (k BIGINT, v BIGINT)",
