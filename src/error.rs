@@ -134,6 +134,20 @@ pub fn if_found<T>(result: Result<T>) -> Result<Option<T>> {
     }
 }
 
+/// Runs `work` again for as long as it misses a different file each time. It reads the table's state anew, and another
+/// job's expiry may take that from under it. A file that is missed twice in a row is really lost.
+pub fn despite_expiry<T>(mut work: impl FnMut() -> Result<T>) -> Result<T> {
+    let mut missed = None;
+    loop {
+        match work() {
+            Err(error) if error.code == Code::NotFound && missed.as_ref() != Some(&error.message) => {
+                missed = Some(error.message)
+            }
+            result => return result,
+        }
+    }
+}
+
 /// The end of a message about an unknown name: the closest known one, if any is close.
 pub fn suggestion<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let likeness = |other: &str| strsim::jaro_winkler(&name.to_lowercase(), &other.to_lowercase());

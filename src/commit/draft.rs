@@ -147,8 +147,15 @@ impl<'a> Draft<'a> {
         if current == Some(&index.file.name) {
             return Ok(());
         }
-        let (old, new) =
-            (hash_index::read(table, state.hash_index.as_ref())?, hash_index::read(table, Some(&index.file))?);
+        let old = hash_index::read(table, state.hash_index.as_ref())?;
+        let new = match hash_index::read(table, Some(&index.file)) {
+            Err(error) if error.code == Code::NotFound && !index.is_new() => Err(err!(
+                Conflict,
+                "another writer replaced the index of {} first; reopen the writer and write the rows again",
+                table.bucket_dir(id)?
+            )),
+            read => read,
+        }?;
         let touched = self
             .buckets
             .iter()

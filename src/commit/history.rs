@@ -1,40 +1,12 @@
-//! Reads from the table what has already been committed: a user's last checkpoint, and the files of a message.
+//! Reads from the table whether a message has already been committed, by the traces of its files.
 
 use foldhash::HashSet;
 
 use crate::error::{Result, if_found};
 use crate::expr::Expr;
-use crate::meta::{BucketId, Context, DataFile, Mark, Message, Snapshot, changelogs, manifest, references, snapshot};
-
-/// Looks at each snapshot once.
-#[derive(Default)]
-pub struct UserHistory {
-    searched: Option<Snapshot>,
-    last: Option<i64>,
-}
-
-impl UserHistory {
-    pub fn last_checkpoint(&mut self, table: &Context, user: &str, latest: Option<&Snapshot>) -> Result<Option<i64>> {
-        let mut last = None;
-        let mut oldest = i64::MAX;
-        for snapshot in snapshot::backwards(table, latest.cloned()) {
-            let snapshot = snapshot?;
-            oldest = snapshot.id;
-            if self.searched.as_ref().is_some_and(|searched| searched.is_same(&snapshot)) {
-                last = self.last;
-                break;
-            } else if snapshot.commit_user == user {
-                last = Some(snapshot.commit_identifier);
-                break;
-            }
-        }
-        // What was found in snapshots that have since expired still holds.
-        let expired = self.searched.as_ref().is_some_and(|searched| searched.id < oldest) && latest.is_some();
-        self.last = last.or(self.last.filter(|_| expired));
-        self.searched = latest.cloned();
-        Ok(self.last)
-    }
-}
+use crate::meta::{
+    BucketId, Context, DataFile, Mark, Message, Progress, Snapshot, changelogs, manifest, references, snapshot,
+};
 
 /// A search for traces of some files in the snapshots after a given one.
 struct Traces<'a> {
@@ -57,7 +29,8 @@ impl<'a> Traces<'a> {
     }
 
     fn note(&mut self, file: &DataFile) {
-        self.found.extend(self.sought.iter().find(|sought| **sought == file.identity()));
+        // A file that was promoted since is there under another level.
+        self.found.extend(self.sought.iter().filter(|(name, level)| *name == file.name && *level <= file.level));
     }
 
     fn search(&mut self, table: &Context, latest: Option<&Snapshot>) -> Result<()> {
@@ -85,26 +58,21 @@ impl<'a> Traces<'a> {
                 let held = manifest::live_entries(table, state, &Expr::TRUE, &mut |entry| {
                     Ok(names.contains(&*entry.file.name))
                 })?;
-                // A file that was promoted since is there under another level.
-                let promoted = |(name, level): &&(&str, i32)| {
-                    held.iter().any(|entry| entry.file.name == *name && entry.file.level >= *level)
-                };
-                self.found.extend(self.sought.iter().filter(promoted));
+                held.iter().for_each(|entry| self.note(&entry.file));
             }
         }
         self.searched = vec![Mark::of(Some(latest))];
         Ok(())
     }
 
-    /// Where history has expired, a file that is gone was compacted away, and so had been committed. The other
-    /// explanations, an abort and a rollback, also mean that it must not be committed now.
-    fn has_landed(&self, table: &Context, bucket: &BucketId, file: &DataFile) -> Result<bool> {
-        Ok(self.found.contains(&file.identity()) || self.gap && !table.store.exists(&table.file_path(bucket, file)?)?)
+    /// Whether the file is gone, and could have been committed and compacted away in snapshots that have expired.
+    fn has_vanished(&self, table: &Context, bucket: &BucketId, file: &DataFile) -> Result<bool> {
+        Ok(self.gap && !table.store.exists(&table.file_path(bucket, file)?)?)
     }
 }
 
 /// The states that keep files on disk after the snapshots that held them have expired.
-fn keepers(table: &Context) -> Result<Vec<Snapshot>> {
+pub fn keepers(table: &Context) -> Result<Vec<Snapshot>> {
     let (branches, mut states) = (references::other_branches(table)?, Vec::new());
     for branch in &branches {
         states.extend(snapshot::earliest_id(branch)?.map(|id| snapshot::get(branch, id)).transpose()?.flatten());
@@ -113,6 +81,12 @@ fn keepers(table: &Context) -> Result<Vec<Snapshot>> {
         states.extend(references::tags(branch)?.into_iter().map(|(_, tag)| tag));
     }
     Ok(states)
+}
+
+/// A digest of the messages that have rows, in any order.
+pub fn receipt(messages: &[&Message]) -> u32 {
+    let markers = messages.iter().filter_map(|message| message.marker());
+    markers.map(|(_, file)| crc32fast::hash(file.name.as_bytes())).fold(0, u32::wrapping_add)
 }
 
 pub struct Replay<'a> {
@@ -129,13 +103,26 @@ impl<'a> Replay<'a> {
         Replay { messages, traces, any_committed: false }
     }
 
-    /// The messages with rows that are not in the table's history up to `latest`.
-    pub fn missing(&mut self, table: &Context, latest: Option<&Snapshot>) -> Result<Vec<&'a Message>> {
+    /// The messages with rows that are not in the table's history up to `latest`, where their user is at `last`.
+    pub fn missing(
+        &mut self,
+        table: &Context,
+        latest: Option<&Snapshot>,
+        last: Option<Progress>,
+    ) -> Result<Vec<&'a Message>> {
+        if last.is_some_and(|last| last.receipt == Some(receipt(&self.messages))) && !self.messages.is_empty() {
+            self.any_committed = true;
+            return Ok(Vec::new());
+        }
         self.traces.search(table, latest)?;
         let mut missing = Vec::new();
         for message in &self.messages {
-            let landed =
-                message.marker().map_or(Ok(true), |(bucket, file)| self.traces.has_landed(table, bucket, file))?;
+            let Some((bucket, file)) = message.marker() else { continue };
+            // The file of a message that its user cannot have committed was aborted, or removed as an orphan.
+            let passed = last
+                .is_some_and(|last| last.checkpoint >= message.checkpoint && last.snapshot > message.base_snapshot.id);
+            let landed = self.traces.found.contains(&file.identity())
+                || passed && self.traces.has_vanished(table, bucket, file)?;
             missing.extend((!landed).then_some(*message));
         }
         self.any_committed = missing.len() < self.messages.len();
@@ -149,15 +136,14 @@ impl<'a> Replay<'a> {
 
 /// Whether any part of the message is in the table's history.
 pub fn has_landed(table: &Context, latest: Option<&Snapshot>, message: &Message) -> Result<bool> {
-    let compactions = || message.changes.iter().filter_map(|change| change.compaction.as_ref());
-    let files = message
-        .marker()
-        .map(|(_, file)| file)
-        .into_iter()
-        .chain(compactions().flat_map(|compaction| &compaction.after).map(AsRef::as_ref));
+    // Its compactions come after its rows, if it has any.
+    let changes = || message.changes.iter().filter(|_| message.marker().is_none());
+    let compactions = || changes().filter_map(|change| change.compaction.as_ref());
+    let outputs = compactions().flat_map(|compaction| &compaction.after).map(AsRef::as_ref);
+    let files = message.marker().map(|(_, file)| file).into_iter().chain(outputs);
     let mut traces = Traces::new(files, vec![message.base_snapshot.clone()]);
     // A compaction may leave no file, and is then known only by its inputs having gone.
-    let emptied = compactions().filter(|compaction| compaction.after.is_empty() && message.marker().is_none());
+    let emptied = compactions().filter(|compaction| compaction.after.is_empty());
     traces.sought.extend(emptied.flat_map(|compaction| &compaction.before).map(|file| file.identity()));
     traces.search(table, latest)?;
     Ok(!traces.found.is_empty())
@@ -171,6 +157,7 @@ pub fn descends(table: &Context, new: &Snapshot, bucket: &BucketId, file: &DataF
     let live = |latest: &Snapshot| {
         manifest::live_entries(table, latest, &Expr::TRUE, &mut |entry| Ok(entry.file.identity() == file.identity()))
     };
-    Ok(traces.has_landed(table, bucket, file)?
+    Ok(!traces.found.is_empty()
+        || traces.has_vanished(table, bucket, file)?
         || latest.as_ref().map(live).transpose()?.is_some_and(|live| !live.is_empty()))
 }

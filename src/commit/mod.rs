@@ -7,9 +7,11 @@
 mod conflict;
 mod draft;
 mod history;
+mod landing;
 mod manifest_merge;
 mod publish;
 pub mod rewind;
+mod users;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -18,13 +20,14 @@ use std::time::Duration;
 pub use conflict::check_bucket_count;
 use draft::Draft;
 use foldhash::HashSet;
-use history::{Replay, UserHistory};
+use history::Replay;
+use users::UserHistory;
 
-use crate::error::{Code, Result};
+use crate::error::{Code, Result, despite_expiry};
 use crate::expr::Expr;
 use crate::meta::{
     BucketChange, BucketId, Bucketing, CommitKind, Compaction, Context, Entry, IndexFile, Mark, Message, Partition,
-    Snapshot, View, manifest, snapshot,
+    Snapshot, View, index, manifest, snapshot,
 };
 use crate::options::{self, Access, Options};
 use crate::runtime::{Counter, millis};
@@ -98,6 +101,13 @@ impl Committer {
         Ok(Committer { view: View::new(table.clone()), table, user: user.into(), history: UserHistory::default() })
     }
 
+    /// One for a single job, under a name of its own.
+    pub fn anonymous(table: Arc<Context>) -> Result<Committer> {
+        let mut committer = Committer::new(table.clone(), &table.runtime.env.new_id().to_string())?;
+        committer.history.is_new = true;
+        Ok(committer)
+    }
+
     pub fn commit(
         &mut self,
         checkpoint: i64,
@@ -167,7 +177,7 @@ impl Committer {
         self.retry(request, |committer, last| {
             let (table, view) = (&committer.table, &committer.view);
             let used = last.is_some_and(|last| checkpoint <= last);
-            let missing = replay.missing(table, view.snapshot())?;
+            let missing = replay.missing(table, view.snapshot(), committer.history.last)?;
             let raises_watermark = options.watermark > view.snapshot().and_then(|latest| latest.watermark);
             let forced = table.options.force_snapshot
                 || !table.options.ignore_empty_commit
@@ -262,17 +272,25 @@ impl Committer {
         let (table, started) = (self.table.clone(), self.table.now());
         let mut pause = Duration::from_micros(500);
         loop {
-            table.cancel.check()?;
-            let _checks = self.expect_checks(request.messages.iter().copied());
-            self.view.advance(&request.partitions, &mut |_| {})?;
-            let last = self.history.last_checkpoint(&table, &self.user, self.view.snapshot())?;
-            let author = publish::Author {
-                user: &self.user,
-                checkpoint: request.checkpoint.max(last.unwrap_or(0)),
-                options: request.options,
-            };
-            let attempt = draft(self, last).and_then(|change| {
-                change.map(|change| publish::publish(&table, self.view.snapshot(), &author, &change)).transpose()
+            let mut again = false;
+            let attempt = despite_expiry(|| {
+                table.cancel.check()?;
+if std::mem::replace(&mut again, true) {
+table.forget();
+}
+ let _checks = self.expect_checks(request.messages.iter().copied());
+                self.view.advance(&request.partitions, &mut |_| {})?;
+                self.history.advance(&table, &self.user, self.view.snapshot())?;
+                let last = self.history.last.map(|last| last.checkpoint);
+                let author = publish::Author {
+                    user: &self.user,
+                    checkpoint: request.checkpoint.max(last.unwrap_or(0)),
+                    options: request.options,
+                    ledger: &self.history.ledger,
+                    receipt: history::receipt(&request.messages),
+                };
+                let publish = |change| publish::publish(&table, self.view.snapshot(), &author, &change);
+                draft(self, last)?.map(publish).transpose()
             });
             if !matches!(attempt, Ok(None)) {
                 table.forget();
@@ -281,10 +299,11 @@ impl Committer {
                 Ok(None) => return Ok(None),
                 Ok(Some(Some(snapshot))) => return Ok(Some(snapshot)),
                 Ok(Some(None)) => {}
-                // Expiry or a rollback took a file of the snapshot that the draft was against.
+                // The draft was against a snapshot that is no longer the latest, and may have expired.
                 Err(error)
-                    if error.code == Code::NotFound
-                        && Mark::of(snapshot::latest(&table)?.as_ref()) != Mark::of(self.view.snapshot()) => {}
+                    if [Code::NotFound, Code::Conflict, Code::Invalid].contains(&error.code)
+                        && Mark::of(snapshot::latest(&table)?.as_ref()) != Mark::of(self.view.snapshot())
+                        && (error.code == Code::NotFound || !snapshot::exists(&table, self.view.snapshot_id())?) => {}
                 Err(error) => return Err(error),
             }
             table.runtime.counters.add(Counter::CommitRetries, 1);
@@ -300,18 +319,27 @@ impl Committer {
     /// Deletes the files of messages that have not been committed, and must never be.
     pub fn abort(&mut self, messages: &[Message]) -> Result<()> {
         let table = &self.table;
-        let latest = snapshot::latest(table)?;
-        let mut paths = Vec::new();
-        for message in messages {
-            let committed = history::has_landed(table, latest.as_ref(), message)?;
-            ensure!(
-                !committed,
-                Invalid,
-                "a message of checkpoint {} has been committed, and cannot be aborted",
-                message.checkpoint
-            );
-            paths.extend(message.changes.iter().flat_map(|change| change.written(table)));
-        }
-        paths.into_iter().try_for_each(|path| table.store.delete(&path?))
+        let unused = despite_expiry(|| {
+            let (latest, mut paths) = (snapshot::latest(table)?, Vec::new());
+            for message in messages {
+                ensure!(
+                    !history::has_landed(table, latest.as_ref(), message)?,
+                    Invalid,
+                    "a message of checkpoint {} has been committed, and cannot be aborted",
+                    message.checkpoint
+                );
+                paths.extend(message.changes.iter().flat_map(|change| change.written(table)));
+            }
+            // The index of a message whose rows have been compacted away may be its last trace.
+            let mut indexes = HashSet::default();
+            for state in history::keepers(table)?.iter().chain(&latest) {
+                indexes.extend(index::read(table, Some(state))?.iter().filter_map(|file| file.path(table).ok()));
+            }
+            paths
+                .into_iter()
+                .filter(|path| !path.as_ref().is_ok_and(|path| indexes.contains(path)))
+                .collect::<Result<Vec<_>>>()
+        })?;
+        unused.iter().try_for_each(|path| table.store.delete(path))
     }
 }

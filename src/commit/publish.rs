@@ -1,10 +1,10 @@
 //! Writes a change's manifests and makes the snapshot's file, which is the moment of commit.
 
-use super::{CommitOptions, history, manifest_merge};
+use super::{CommitOptions, landing, manifest_merge};
 use crate::error::{Code, Result};
 use crate::expr::Expr;
 use crate::meta::{
-    CommitKind, Context, Entry, IndexFile, Manifest, ManifestWriter, Snapshot, index, manifest, snapshot,
+    CommitKind, Context, Entry, IndexFile, Ledger, Manifest, ManifestWriter, Snapshot, index, manifest, snapshot,
 };
 use crate::runtime::Counter;
 
@@ -20,6 +20,9 @@ pub struct Author<'a> {
     pub user: &'a str,
     pub checkpoint: i64,
     pub options: &'a CommitOptions,
+    /// That of the parent.
+    pub ledger: &'a Ledger,
+    pub receipt: u32,
 }
 
 /// Manifest files that are removed unless their snapshot may have landed.
@@ -59,13 +62,12 @@ pub fn publish(
 ) -> Result<Option<Snapshot>> {
     let mut staged = Staged { table, names: Vec::new() };
     let snapshot = stage(&mut staged, parent, author, change)?;
-    let bytes = snapshot.to_json()?;
     table.settle()?;
     let names = std::mem::take(&mut staged.names);
     let unknown = |error: crate::Error| {
         error.within(format_args!("snapshot {} may or may not have been made; repeat the commit", snapshot.id))
     };
-    if !create(table, parent, &snapshot, &bytes, change)
+    if !landing::land(table, parent, &snapshot, &change.entries)
         .map_err(|error| unknown(error).with_code(Code::CommitUnknown))?
     {
         staged.names = names;
@@ -83,43 +85,6 @@ pub fn publish(
         author.user
     );
     Ok(Some(snapshot))
-}
-
-fn create(table: &Context, parent: Option<&Snapshot>, new: &Snapshot, bytes: &[u8], change: &Change) -> Result<bool> {
-    let path = table.paths.item("snapshot", new.id);
-    // A store that retries may find the file of its own first try, whose reply was lost.
-    if !table.store.put_if_absent(&path, bytes)? && !snapshot::is_stored(table, new)? {
-        return Ok(false);
-    }
-    let _previous = table.expect(|| [snapshot::ask(table, new.id - 1)]);
-    // Readers find the snapshot without the hint. On a distant store it goes out while the snapshot is being checked.
-    let hint = |id| table.tolerate("writing the LATEST hint", snapshot::write_hint(table, snapshot::LATEST, id));
-    if table.is_remote() {
-        hint(new.id);
-    }
-    let landed = match snapshot::get(table, new.id - 1)? {
-        // A rollback may have removed the parent, and another commit taken its id.
-        Some(previous) => parent.is_some_and(|parent| parent.is_same(&previous)),
-        None => match &snapshot::ids(table)?[..] {
-            // The id was also free if its snapshot was made and expired while this one was being drafted.
-            [.., last] if *last > new.id => {
-                let added = change.entries.iter().rfind(|entry| entry.is_add());
-                let added = added.ok_or_else(|| err!(Unavailable, "the snapshots before it expired meanwhile"))?;
-                history::descends(table, new, &added.bucket_id(), &added.file)?
-            }
-            // Expiry leaves nothing before a snapshot that it takes, and a rollback does.
-            ids => ids.first().is_none_or(|first| *first >= new.id),
-        },
-    };
-    if !landed {
-        table.store.delete(&path)?;
-    }
-    match (landed, table.is_remote()) {
-        (true, false) => hint(new.id),
-        (false, true) => snapshot::ids(table)?.pop().into_iter().for_each(hint),
-        _ => {}
-    }
-    Ok(landed)
 }
 
 fn stage(staged: &mut Staged<'_>, parent: Option<&Snapshot>, author: &Author<'_>, change: &Change) -> Result<Snapshot> {
@@ -141,7 +106,7 @@ fn stage(staged: &mut Staged<'_>, parent: Option<&Snapshot>, author: &Author<'_>
         }
         _ => parent.and_then(|parent| parent.total_record_count).unwrap_or(0),
     };
-    Ok(Snapshot {
+    let snapshot = Snapshot {
         version: Some(snapshot::VERSION),
         uuid: Some(table.runtime.env.new_id().to_string()),
         id: parent.map_or(1, |parent| parent.id + 1),
@@ -166,8 +131,12 @@ fn stage(staged: &mut Staged<'_>, parent: Option<&Snapshot>, author: &Author<'_>
         statistics: parent.filter(|parent| parent.schema_id == schema_id).and_then(|parent| parent.statistics.clone()),
         properties: Some(author.options.properties.clone()).filter(|properties| !properties.is_empty()),
         next_row_id: parent.and_then(|parent| parent.next_row_id),
+        lineage: None,
         others: Default::default(),
-    })
+    };
+    let mut ledger = author.ledger.clone();
+    ledger.record(&snapshot, (change.kind != CommitKind::Compact).then_some(author.receipt));
+    snapshot.with_lineage(parent, ledger)
 }
 
 pub fn latest_schema_id(table: &Context) -> Result<i64> {

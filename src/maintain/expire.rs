@@ -1,7 +1,7 @@
 //! Expires the oldest snapshots, and the changelogs that outlive them, with the files that only they need.
 
 use super::garbage::{Garbage, removed_by};
-use crate::error::Result;
+use crate::error::{Result, despite_expiry};
 use crate::meta::{CommitKind, Context, Entry, Snapshot, changelogs, consumers, references, snapshot};
 use crate::options::{ChangelogProducer, Retention};
 use crate::runtime::millis;
@@ -15,7 +15,7 @@ pub fn expire(table: &Context, latest: i64) -> Result<u64> {
     else {
         return Ok(0);
     };
-    // The hint is ahead of an expiry that was cut short.
+    // The hint may be ahead after a rollback that was cut short.
     while earliest > 1 && snapshot::exists(table, earliest - 1)? {
         earliest -= 1;
     }
@@ -53,10 +53,34 @@ fn first_kept(table: &Context, keep: Retention, earliest: i64, latest: i64, heed
 }
 
 fn expire_snapshots(table: &Context, earliest: i64, end: i64) -> Result<u64> {
-    let snapshots = snapshot::get_all(table, &Vec::from_iter(earliest..=end))?;
-    // Another job may have expired them all meanwhile.
-    let Some((kept, expired @ [first, ..])) = snapshots.split_last().filter(|(kept, _)| kept.id == end) else {
+    let Some(Expiry { expired, removed, mut garbage }) = despite_expiry(|| plan(table, earliest, end))? else {
         return Ok(0);
+    };
+    if table.options.keeps_changelogs() {
+        changelogs::add(table, &expired)?;
+    }
+    // The snapshots go first and in order, so that every one that is stored is whole, and whoever tags one can tell
+    // whether it was in time. If this is cut short, their files are left as orphans.
+    expired.iter().try_for_each(|snapshot| table.store.delete(&table.paths.item("snapshot", snapshot.id)))?;
+    table.tolerate("writing the EARLIEST hint", snapshot::write_hint(table, snapshot::EARLIEST, end));
+    despite_expiry(|| spare_references(table, &mut garbage, expired[0].id..end, &removed))?;
+    garbage.delete(table)?;
+    log!(table.runtime, Info, "{}: expired snapshots {} to {}", table.paths.branch_root(), expired[0].id, end - 1);
+    Ok(expired.len() as u64)
+}
+
+struct Expiry {
+    expired: Vec<Snapshot>,
+    /// The data files that the first snapshot to be kept no longer holds.
+    removed: Vec<Entry>,
+    garbage: Garbage,
+}
+
+/// `None` if another job has expired them all meanwhile.
+fn plan(table: &Context, earliest: i64, end: i64) -> Result<Option<Expiry>> {
+    let snapshots = snapshot::get_all(table, &Vec::from_iter(earliest..=end))?;
+    let Some((kept, expired @ [first, ..])) = snapshots.split_last().filter(|(kept, _)| kept.id == end) else {
+        return Ok(None);
     };
     let keeps_changelogs = table.options.keeps_changelogs();
     let keeps_deltas = keeps_changelogs && table.options.changelog_producer == ChangelogProducer::None;
@@ -68,19 +92,9 @@ fn expire_snapshots(table: &Context, earliest: i64, end: i64) -> Result<u64> {
     for snapshot in expired.iter().filter(|_| keeps_changelogs) {
         garbage.spare_changelog(table, snapshot, keeps_deltas)?;
     }
-    let tags = spare_references(table, &mut garbage, first.id..end, &removed)?;
-    // Whoever makes a tag reads the hint afterwards, so either that job sees this expiry or this one sees the tag.
-    snapshot::write_hint(table, snapshot::EARLIEST, end)?;
-    if table.paths.list(&*table.store, "tag")?.iter().any(|name| tags.iter().all(|(known, _)| known != name)) {
-        spare_references(table, &mut garbage, first.id..end, &removed)?;
-    }
-    if keeps_changelogs {
-        changelogs::add(table, expired)?;
-    }
-    garbage.delete(table)?;
-    expired.iter().try_for_each(|snapshot| table.store.delete(&table.paths.item("snapshot", snapshot.id)))?;
-    log!(table.runtime, Info, "{}: expired snapshots {} to {}", table.paths.branch_root(), first.id, end - 1);
-    Ok(expired.len() as u64)
+    // A tag or a branch that cannot be read stops it before anything has changed.
+    spare_references(table, &mut garbage.clone(), first.id..end, &removed)?;
+    Ok(Some(Expiry { expired: expired.to_vec(), removed, garbage }))
 }
 
 fn expire_changelogs(table: &Context, earliest: i64, end: i64) -> Result<()> {
@@ -117,7 +131,8 @@ fn spare_references(
     ids: std::ops::Range<i64>,
     removed: &[Entry],
 ) -> Result<Vec<(String, Snapshot)>> {
-    let tags = references::tags(table)?;
+    let references::Holders { tags, pins } = references::holders(table)?;
+    garbage.spare_pins(table, &pins)?;
     // A file lives through one stretch of snapshots, so of the older tags only the newest can share it, unless Java's
     // `rollback_to_as_latest` has brought back an older tag's files.
     let newest_older = tags.partition_point(|(_, tag)| tag.id < ids.start).saturating_sub(1);

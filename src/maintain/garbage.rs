@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use foldhash::{HashMap, HashSet};
 
-use crate::error::{Code, Result, if_found};
+use crate::error::{Code, Result, despite_expiry, if_found};
 use crate::expr::Expr;
 use crate::meta::{Context, DataFile, Entry, Manifest, Snapshot, changelogs, index, manifest, references, snapshot};
 
-/// How often the references are read again after another job's expiry has deleted one of their files.
+/// How often the references are read again while Java's expiry, which deletes a snapshot after its files, is under way.
 const ATTEMPTS: u32 = 6;
 
 /// In the order of deleting: what a file refers to goes before it, so an interrupted run can be finished.
@@ -156,25 +156,44 @@ impl Garbage {
     /// Takes out all that a branch needs. Changelogs and tags are read last, since one may be made of a snapshot that
     /// then expires.
     fn spare_branch(&mut self, table: &Context) -> Result<()> {
-        let mut previous = None;
-        for id in snapshot::ids(table)? {
-            let snapshot = snapshot::require(table, id)?;
-            let is_first = previous.replace(id) != Some(id - 1);
-            if is_first { self.spare_state(table, &snapshot) } else { self.spare_metadata(table, &snapshot) }?;
-            self.spare_additions(table, &snapshot.delta(table)?)?;
-            let changes = self.spare_changes(table, &snapshot);
-            // A snapshot that was copied from a tag may have lost its changelog.
-            if is_first { if_found(changes).map(drop) } else { changes }?;
+        let (ids, mut previous) = (snapshot::ids(table)?, None);
+        for id in ids.iter().copied() {
+            let is_first = previous != Some(id - 1);
+            match snapshot::require(table, id).and_then(|snapshot| self.spare_snapshot(table, &snapshot, is_first)) {
+                Ok(()) => previous = Some(id),
+                // It is a stray or has expired, and what later ones share with it is spared with them.
+                Err(error)
+                    if error.code == Code::NotFound
+                        && ids.last() > Some(&id)
+                        && snapshot::get(table, id)?.is_none() => {}
+                Err(error) => return Err(error),
+            }
         }
         for expired in changelogs::all(table)? {
             self.spare_changelog(table, &expired, expired.changelog_manifest_list.is_none())?;
         }
-        references::tags(table)?.iter().try_for_each(|(_, tag)| self.spare_state(table, tag))
+        let holders = references::holders(table)?;
+        self.spare_pins(table, &holders.pins)?;
+        holders.tags.iter().try_for_each(|(_, tag)| self.spare_state(table, tag))
+    }
+
+    /// Unless it is the first, the one before it must have been spared.
+    fn spare_snapshot(&mut self, table: &Context, snapshot: &Snapshot, is_first: bool) -> Result<()> {
+        if is_first { self.spare_state(table, snapshot) } else { self.spare_metadata(table, snapshot) }?;
+        self.spare_additions(table, &snapshot.delta(table)?)?;
+        let changes = self.spare_changes(table, snapshot);
+        // A snapshot that was copied from a tag may have lost its changelog.
+        if is_first { if_found(changes).map(drop) } else { changes }
+    }
+
+    /// A pin that has lost files never becomes a tag.
+    pub fn spare_pins(&mut self, table: &Context, pins: &[Snapshot]) -> Result<()> {
+        pins.iter().try_for_each(|pin| if_found(self.spare_state(table, pin)).map(drop))
     }
 
     fn spare_busy_branch(&mut self, table: &Context) -> Result<()> {
         for attempt in 1..ATTEMPTS {
-            if if_found(self.spare_branch(table))?.is_some() {
+            if if_found(despite_expiry(|| self.spare_branch(table)))?.is_some() {
                 return Ok(());
             }
             table.runtime.env.sleep(Duration::from_millis(1 << attempt));

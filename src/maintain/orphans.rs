@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::garbage::Garbage;
 use crate::error::Result;
-use crate::meta::{Context, Schema, consumers, references};
+use crate::meta::{Context, Schema, consumers, references, snapshot};
 use crate::options::{Access, refuse_missing_features};
 use crate::runtime::millis;
 use crate::storage::{self, Listed};
@@ -22,6 +22,8 @@ pub fn remove_orphans(table: &Context, age: Duration, dry_run: bool, external: b
         for kind in ["snapshot", "changelog", "schema", "tag", "consumer"] {
             search.files(&branch.paths.dir(kind), |name| name.starts_with('.') && name.ends_with(".tmp"))?;
         }
+        let strays = snapshot::strays(branch)?;
+        search.files(&branch.paths.dir("snapshot"), |name| strays.iter().any(|id| name == format!("snapshot-{id}")))?;
     }
     // Nothing in an external directory says which table a file belongs to.
     let external = if external { table.options.external_paths.as_str() } else { "" };

@@ -18,7 +18,7 @@ const ROUNDS: usize = 5;
 
 /// Commits an overwrite under a user of its own, and gives the last snapshot that it made.
 pub fn replace(table: &Arc<Context>, what: &Replace, messages: &[Message]) -> Result<i64> {
-    let mut committer = Committer::new(table.clone(), &table.runtime.env.new_id().to_string())?;
+    let mut committer = Committer::anonymous(table.clone())?;
     Ok(committer.commit(i64::MAX, messages, what, &CommitOptions::default())?.snapshot)
 }
 

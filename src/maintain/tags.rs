@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::garbage::release;
-use crate::error::Result;
+use crate::error::{Code, Result};
 use crate::meta::{CommitKind, Context, Snapshot, check_name, references, snapshot};
 use crate::runtime::millis;
 use crate::types::text::{local_time, millis_of_local};
@@ -18,19 +18,29 @@ pub fn create(table: &Context, name: &str, id: Option<i64>, retained: Option<Dur
     };
     let retention = local_time(table.now()).zip(retained.or(table.options.tag_retention));
     let tag = tagged.with_retention(retention);
-    put(table, name, &tag)?;
-    // An expiry that read the tags before this one was there has moved the hint, and deletes the snapshot's files.
-    let stored = snapshot::earliest_id(table)? <= Some(tag.id) && snapshot::is_stored(table, &tag)?;
-    if !stored && !references::tags(table)?.iter().any(|(other, held)| other != name && held.is_same(&tag)) {
-        unlink(table, name)?;
-        return Err(err!(NotFound, "snapshot {} expired while it was being tagged", tag.id));
+    // Whoever deletes files first removes the snapshot or tag that held them, and then looks for pins. So either that job
+    // sees this pin, or this one sees that it is too late, before there is a tag that has lost files.
+    let pin = references::new_pin_path(table);
+    table.store.replace(&pin, &tag.to_json()?, true)?;
+    let is_held =
+        snapshot::is_stored(table, &tag)? || references::tags(table)?.iter().any(|(_, held)| held.is_same(&tag));
+    let made = match is_held {
+        true => put(table, name, &tag),
+        false => Err(err!(NotFound, "snapshot {} expired while it was being tagged", tag.id)),
+    };
+    // After a failure of the store, the tag may yet appear.
+    if !made.as_ref().is_err_and(|error| error.code == Code::Unavailable) {
+        table.discard([Ok(pin)]);
     }
-    Ok(())
+    made
 }
 
 pub(super) fn put(table: &Context, name: &str, tag: &Snapshot) -> Result<()> {
     check_name("tag", name)?;
-    let made = table.store.put_if_absent(&table.paths.item("tag", name), &tag.to_json()?)?;
+    let (path, bytes) = (table.paths.item("tag", name), tag.to_json()?);
+    // A store that retries may find the file of its own first try, whose reply was lost.
+    let made = !table.store.exists(&path)?
+        && (table.store.put_if_absent(&path, &bytes)? || Snapshot::read(table, &path)?.to_json()? == bytes);
     ensure!(made, Exists, "the table already has a tag '{name}'");
     if table.options.tag_success_file {
         let times = serde_json::json!({ "creationTime": table.now(), "modificationTime": table.now() });

@@ -11,14 +11,23 @@ use crate::types::{Datum, Kind, binary_row};
 
 pub type Files = Vec<Arc<DataFile>>;
 
+/// The most bytes or rows in a file, under which sums over a table's files cannot overflow.
+const MAX_COUNT: i64 = 1 << 42;
+
+fn count<'a, D: serde::Deserializer<'a>>(input: D) -> Result<i64, D::Error> {
+    let count = i64::deserialize(input)?;
+    let refusal = || serde::de::Error::custom(format_args!("a file cannot have {count} bytes or rows"));
+    (0..=MAX_COUNT).contains(&count).then_some(count).ok_or_else(refusal)
+}
+
 /// Fields that later Paimon versions added are optional.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct DataFile {
     #[serde(rename = "_FILE_NAME")]
     pub name: String,
-    #[serde(rename = "_FILE_SIZE")]
+    #[serde(rename = "_FILE_SIZE", deserialize_with = "count")]
     pub size: i64,
-    #[serde(rename = "_ROW_COUNT")]
+    #[serde(rename = "_ROW_COUNT", deserialize_with = "count")]
     pub rows: i64,
     #[serde(rename = "_MIN_KEY")]
     pub min_key: Bytes,

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{BucketId, Context, IndexFile, index};
+use super::{BucketId, Context, IndexFile, checksum, index};
 use crate::error::Result;
 
 /// Sorted, without repeats.
@@ -52,6 +52,7 @@ pub fn read(table: &Context, file: Option<&IndexFile>) -> Result<Arc<Hashes>> {
             bytes.len(),
             file.size
         );
+        checksum::verify(&path, &bytes)?;
         Ok((Hashes::new(bytes.as_chunks().0.iter().map(|hash| i32::from_be_bytes(*hash)).collect()), bytes.len()))
     })
 }

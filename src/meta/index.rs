@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::records::{read_cached, write_cached};
-use super::{BucketId, Context, Partition, Snapshot, avro};
+use super::{BucketId, Context, Partition, Snapshot, avro, checksum};
 use crate::error::Result;
 
 pub const HASH: &str = "HASH";
@@ -63,7 +63,7 @@ impl IndexFile {
             partition: bucket.partition.clone(),
             bucket: bucket.bucket,
             index_type: index_type.into(),
-            name: table.new_name("index-"),
+            name: checksum::new_name(table, "index-", bytes),
             size: bytes.len() as i64,
             rows: rows as i64,
             ranges: None,

@@ -41,6 +41,13 @@ pub struct HashIndexChange {
     pub previous: Option<String>,
 }
 
+impl HashIndexChange {
+    /// Whether the file was written for this change.
+    pub fn is_new(&self) -> bool {
+        self.previous.as_ref() != Some(&self.file.name)
+    }
+}
+
 impl Message {
     /// A file by which the message's rows can be recognised. They are committed together or not at all.
     pub fn marker(&self) -> Option<(&BucketId, &super::DataFile)> {
@@ -67,11 +74,7 @@ impl BucketChange {
     /// The paths of all files that were written for it.
     pub fn written(&self, table: &Context) -> Vec<Result<String>> {
         let files = self.files.iter().chain(&self.changelog).map(|file| table.file_path(&self.bucket, file));
-        let index = self
-            .hash_index
-            .iter()
-            .filter(|index| index.previous.as_ref() != Some(&index.file.name))
-            .map(|index| index.file.path(table));
+        let index = self.hash_index.iter().filter(|index| index.is_new()).map(|index| index.file.path(table));
         files
             .chain(index)
             .chain(self.compaction.iter().flat_map(|compaction| compaction.written(table, &self.bucket)))

@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::expr::{Expr, Filter, Literal, Op};
 use crate::options::Options;
 use crate::types::text::{java_string, sql_string};
-use crate::types::{Cells, Kind, Row, binary_row, find_column};
+use crate::types::{Cells, Datum, Kind, Row, binary_row, find_column};
 
 /// The partition columns' values as a stored BinaryRow.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -38,7 +38,13 @@ impl Partition {
     }
 
     pub fn values(&self, table: &Context) -> Result<Row> {
-        binary_row::deserialize(&self.0, &table.shape.partition.kinds)
+        let kinds = &table.shape.partition.kinds;
+        let values = binary_row::deserialize(&self.0, kinds)?;
+        let is_bad_text = |(value, kind): (&Datum<'_>, &Kind)| {
+            !kind.is_binary() && matches!(value, Datum::Bytes(text) if str::from_utf8(text).is_err())
+        };
+        ensure!(!values.iter().zip(kinds).any(is_bad_text), Corrupt, "a stored partition value is not UTF-8");
+        Ok(values)
     }
 
     /// The path below the table, such as `dt=20240108/hour=3`. Empty if the table has no partitions.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::Context;
+use super::{Context, checksum};
 use crate::error::{Result, contain};
 use crate::format::container;
 
@@ -19,6 +19,7 @@ pub(super) fn read_records<T: DeserializeOwned>(
     let bytes = table.store.get(path)?;
     let (found, size) = (bytes.len() as i64, size.unwrap_or(0));
     ensure!(found >= size, Corrupt, "{path} is corrupt: it has {found} of its {size} bytes");
+    checksum::verify(path, &bytes)?;
     // A failure of `visit` is not the file's fault.
     let mut visited = Ok(());
     let mut keeping_failure = |record| {
@@ -55,7 +56,8 @@ pub(super) fn write_cached<T: Serialize + Send + Sync + 'static>(
     records: Vec<T>,
     memory: usize,
 ) -> Result<(String, i64)> {
-    let (name, bytes) = (table.new_name(prefix), container::encode(schema, &records)?);
+    let bytes = container::encode(schema, &records)?;
+    let name = checksum::new_name(table, prefix, &bytes);
     let path = table.paths.manifest(&name);
     table.store.put(&path, &bytes)?;
     table.runtime.cache.put(&table.store.cache_key(&path)?, Arc::new(records), memory);

@@ -6,8 +6,9 @@ use chrono::{Datelike, NaiveDate, NaiveDateTime, Timelike};
 use serde_json::json;
 
 use super::{Context, MAIN_BRANCH, Snapshot, check_name};
-use crate::error::{Result, if_found};
+use crate::error::{Result, despite_expiry, if_found};
 
+const PIN_PREFIX: &str = ".pin-";
 const CREATED: &str = "tagCreateTime";
 const RETAINED: &str = "tagTimeRetained";
 
@@ -51,21 +52,38 @@ pub fn tag(table: &Context, name: &str) -> Result<Option<Snapshot>> {
 
 /// This branch's tags, oldest snapshot first.
 pub fn tags(table: &Context) -> Result<Vec<(String, Snapshot)>> {
-    let read = |name: String| Ok((name.clone(), Snapshot::read(table, &table.paths.item("tag", name))?));
-    // A tag that has gone since it was listed may have been renamed.
-    let mut listed = None;
-    let mut tags: Vec<_> = loop {
-        table.cancel.check()?;
-        let names = table.paths.list(&*table.store, "tag")?;
-        match names.iter().cloned().map(read).collect::<Result<_>>() {
-            Err(error) if error.code == crate::Code::NotFound && listed.as_ref() != Some(&names) => {
-                listed = Some(names)
+    holders(table).map(|holders| holders.tags)
+}
+
+/// What keeps a branch's snapshots readable after they expire.
+#[derive(Default)]
+pub struct Holders {
+    /// Oldest snapshot first.
+    pub tags: Vec<(String, Snapshot)>,
+    /// The snapshots that are about to be tagged. One that came too late for an expiry has lost files.
+    pub pins: Vec<Snapshot>,
+}
+
+pub fn new_pin_path(table: &Context) -> String {
+    format!("{}/{}.tmp", table.paths.dir("tag"), table.new_name(PIN_PREFIX))
+}
+
+pub fn holders(table: &Context) -> Result<Holders> {
+    // A file that has gone since it was listed may have been renamed.
+    despite_expiry(|| {
+        let (dir, mut holders) = (table.paths.dir("tag"), Holders::default());
+        for file in table.store.list(&dir)?.iter().filter(|file| !file.is_dir) {
+            table.cancel.check()?;
+            let read = || Snapshot::read(table, &format!("{dir}/{}", file.name));
+            if let Some(name) = file.name.strip_prefix("tag-") {
+                holders.tags.push((name.into(), read()?));
+            } else if file.name.starts_with(PIN_PREFIX) {
+                holders.pins.push(read()?);
             }
-            tags => break tags?,
         }
-    };
-    tags.sort_by(|a, b| (a.1.id, &a.0).cmp(&(b.1.id, &b.0)));
-    Ok(tags)
+        holders.tags.sort_by(|a, b| (a.1.id, &a.0).cmp(&(b.1.id, &b.0)));
+        Ok(holders)
+    })
 }
 
 /// The names of the branches beside the main one.

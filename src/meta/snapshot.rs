@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Context, IndexFile, Manifest, manifest};
-use crate::error::{Result, if_found};
+use super::{Context, IndexFile, Lineage, Manifest, manifest};
+use crate::error::{Code, Result, if_found};
 use crate::storage::{Ask, Expected};
 
 pub const VERSION: i32 = 3;
@@ -61,6 +61,8 @@ pub struct Snapshot {
     pub properties: Option<BTreeMap<String, String>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_row_id: Option<i64>,
+    #[serde(rename = "forebay", skip_serializing_if = "Option::is_none")]
+    pub lineage: Option<Lineage>,
     /// A tag's fields, and those of later Paimon versions, which a copy keeps.
     #[serde(flatten)]
     pub others: serde_json::Map<String, serde_json::Value>,
@@ -89,7 +91,7 @@ impl Snapshot {
                 Unsupported,
                 "Forebay cannot read snapshots above version {VERSION}"
             );
-            Ok(snapshot)
+            snapshot.verify().map(|()| snapshot)
         };
         parse(&table.store.get(path)?).map_err(|error: crate::Error| error.in_file(path))
     }
@@ -134,7 +136,67 @@ impl Snapshot {
     }
 }
 
+/// The snapshot with this id in the table's history, unless it has expired or is yet to come.
 pub fn get(table: &Context, id: i64) -> Result<Option<Snapshot>> {
+    let Some(snapshot) = stored(table, id)? else { return Ok(None) };
+    Ok(is_genuine(table, &snapshot)?.then_some(snapshot))
+}
+
+/// In the cache, it marks a snapshot that is known to be no stray.
+struct Genuine;
+
+fn genuine_key(table: &Context, snapshot: &Snapshot) -> String {
+    format!("{}/{}", table.paths.branch_root(), snapshot.delta_manifest_list)
+}
+
+pub fn note_genuine(table: &Context, snapshot: &Snapshot) {
+    table.runtime.cache.put(&genuine_key(table, snapshot), Arc::new(Genuine), 0);
+}
+
+/// A committer that stalls while its id is taken by another and expires makes a stray under that id, which stays until
+/// it notices. A stray is never the last, its parent is gone, and no snapshot is its child.
+fn is_genuine(table: &Context, snapshot: &Snapshot) -> Result<bool> {
+    if snapshot.lineage.is_none() || table.runtime.cache.get::<Genuine>(&genuine_key(table, snapshot)).is_some() {
+        return Ok(true);
+    }
+    // A damaged neighbour must not make this one unreadable.
+    let is_damage = |error: &crate::Error| [Code::Corrupt, Code::Unsupported].contains(&error.code);
+    let has_child = || match stored(table, snapshot.id + 1) {
+        Err(error) if is_damage(&error) => Ok(Some(true)),
+        next => next.map(|next| next.map(|next| next.is_child_of(snapshot) != Some(false))),
+    };
+    let previous =
+        stored(table, snapshot.id - 1).or_else(|error| if is_damage(&error) { Ok(None) } else { Err(error) })?;
+    let parent = previous.filter(|previous| snapshot.is_child_of(previous) == Some(true));
+    parent.iter().for_each(|parent| note_genuine(table, parent));
+    let genuine = parent.is_some()
+        || match has_child()? {
+            Some(has_child) => has_child,
+            None => ids(table)?.last() == Some(&snapshot.id) || has_child()? == Some(true),
+        };
+    if genuine {
+        note_genuine(table, snapshot);
+    }
+    Ok(genuine)
+}
+
+/// The ids of the files that lie before the table's history.
+pub fn strays(table: &Context) -> Result<Vec<i64>> {
+    let mut strays = Vec::new();
+    for id in ids(table)? {
+        if get(table, id)?.is_some() {
+            break;
+        }
+        strays.push(id);
+    }
+    Ok(strays)
+}
+
+/// What the file of this id holds, which may be a stray.
+pub fn stored(table: &Context, id: i64) -> Result<Option<Snapshot>> {
+    if id < 1 {
+        return Ok(None);
+    }
     let path = table.paths.item("snapshot", id);
     let snapshot = if_found(Snapshot::read(table, &path))?;
     ensure!(
@@ -172,9 +234,9 @@ pub fn ids(table: &Context) -> Result<Vec<i64>> {
     table.paths.list_ids(&*table.store, "snapshot")
 }
 
-/// Whether this very snapshot is in the table's history, and has not expired.
+/// Whether the file of its id holds this very snapshot.
 pub fn is_stored(table: &Context, snapshot: &Snapshot) -> Result<bool> {
-    Ok(get(table, snapshot.id)?.is_some_and(|stored| stored.is_same(snapshot)))
+    Ok(stored(table, snapshot.id)?.is_some_and(|stored| stored.is_same(snapshot)))
 }
 
 /// The snapshots that have not expired, oldest first.
@@ -224,10 +286,17 @@ pub fn latest(table: &Context) -> Result<Option<Snapshot>> {
 }
 
 pub fn earliest_id(table: &Context) -> Result<Option<i64>> {
-    match read_hint(table, EARLIEST)? {
-        Some(id) if exists(table, id)? => Ok(Some(id)),
-        None if exists(table, 1)? => Ok(Some(1)),
-        _ => Ok(ids(table)?.first().copied()),
+    let hinted = read_hint(table, EARLIEST)?.unwrap_or(1);
+    if get(table, hinted)?.is_some() {
+        return Ok(Some(hinted));
+    }
+    loop {
+        let ids = ids(table)?;
+        // All that were listed may have expired by now.
+        match ids.iter().find_map(|id| get(table, *id).transpose()).transpose()? {
+            None if !ids.is_empty() && ids != self::ids(table)? => table.cancel.check()?,
+            first => return Ok(first.map(|first| first.id)),
+        }
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 
 use super::{BucketId, BucketState, Context, Entry, Partition, Snapshot, index, manifest, snapshot};
-use crate::error::{Code, Result, if_found};
+use crate::error::{Result, despite_expiry, if_found};
 use crate::expr::{Expr, Test};
 use crate::storage::Expected;
 use crate::types::Datum;
@@ -57,22 +57,13 @@ impl View {
     pub fn advance(&mut self, wanted: &HashSet<Partition>, seen: &mut dyn FnMut(&Entry)) -> Result<()> {
         let wanted: HashSet<Partition> = wanted.iter().chain(self.partitions.keys()).cloned().collect();
         let _snapshots = self.expect_advance();
-        loop {
-            let latest = snapshot::latest(&self.table)?;
-            let id = latest.as_ref().map_or(0, |latest| latest.id);
-            let moved = self.move_to(latest, seen).and_then(|()| self.load(&wanted));
-            if moved.is_err() {
-                self.partitions.clear();
-                self.table.forget();
-            }
-            // Expiry may have taken the snapshot from under us.
-            match moved {
-                Err(error)
-                    if error.code == Code::NotFound
-                        && snapshot::latest(&self.table)?.is_some_and(|now| now.id != id) => {}
-                other => return other,
-            }
-        }
+        despite_expiry(|| {
+            let moved = self.move_to(snapshot::latest(&self.table)?, seen).and_then(|()| self.load(&wanted));
+            moved.inspect_err(|_| {
+self.partitions.clear();
+self.table.forget();
+})
+        })
     }
 
     /// Moves to a snapshot, which need not be the latest, with `wanted` loaded.

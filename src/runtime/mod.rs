@@ -31,6 +31,11 @@ pub trait Environment: Send + Sync {
     fn now_millis(&self) -> i64;
     fn new_id(&self) -> Uuid;
     fn sleep(&self, duration: Duration);
+
+    /// Without threads, all work runs inside the host's calls, in an order that depends only on the ids.
+    fn has_threads(&self) -> bool {
+        true
+    }
 }
 
 struct System;
@@ -63,7 +68,7 @@ pub struct Runtime {
     pub(crate) counters: Counters,
     pub log: Arc<Log>,
     pub(crate) network: Network,
-    foreground: ThreadPool,
+    foreground: Option<ThreadPool>,
     background: OnceLock<Result<Arc<background::Queue>>>,
 }
 
@@ -86,7 +91,7 @@ impl Runtime {
         let budget = Budget::new(memory);
         let cache = Arc::new(Cache::new(budget.for_cache()));
         let network = Network::new(threads, budget.for_task(1));
-        let foreground = new_pool("forebay", threads)?;
+        let foreground = env.has_threads().then(|| new_pool("forebay", threads)).transpose()?;
         let (counters, log) = (Counters::default(), Arc::default());
         counters.set(Counter::MemoryBudget, memory);
         Ok(Arc::new(Runtime {
@@ -116,7 +121,10 @@ impl Runtime {
 
     /// Runs `work` on the foreground pool, where [`in_parallel`] fans out, and waits for it.
     pub(crate) fn enter<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
-        self.foreground.install(work)
+        match &self.foreground {
+            Some(pool) => pool.install(work),
+            None => work(),
+        }
     }
 
     /// Queues `work` for the background pool. Only a host's thread may wait for the task.
@@ -124,6 +132,9 @@ impl Runtime {
         &self,
         work: impl FnOnce() -> Result<T> + Send + 'static,
     ) -> Result<Task<T>> {
+        if self.foreground.is_none() {
+            return Ok(Task::deferred(work, self.env.clone()));
+        }
         let start = || Ok(background::Queue::new(new_pool("forebay-bg", self.threads)?));
         Ok(self.background.get_or_init(start).clone()?.push(work))
     }

@@ -4,7 +4,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use parking_lot::{Condvar, Mutex};
+use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::Runtime;
 use crate::error::{Result, contain};
@@ -47,12 +47,13 @@ impl<T: Send + 'static> Prefetch<T> {
 
 impl<T: Send + 'static> Shared<T> {
     fn start_lanes(self: &Arc<Self>, state: &mut State<T>) {
+        let Some(pool) = &self.runtime.foreground else { return };
         let width = self.runtime.threads + 1;
         let limit = self.runtime.budget.for_task(width).min(LANE_BYTES);
         for (offset, slot) in state.lanes.iter_mut().take(width).enumerate() {
             if let Some(lane) = slot.lane.take_if(|_| slot.bytes < limit) {
                 let (shared, id) = (self.clone(), state.finished + offset);
-                self.runtime.foreground.spawn(move || shared.step(id, lane));
+                pool.spawn(move || shared.step(id, lane));
             }
         }
     }
@@ -88,6 +89,9 @@ impl<T: Send + 'static> Iterator for Prefetch<T> {
             } else if first.ended {
                 state.lanes.pop_front();
                 state.finished += 1;
+            } else if let Some(lane) = first.lane.take_if(|_| self.0.runtime.foreground.is_none()) {
+                let id = state.finished;
+                MutexGuard::unlocked(&mut state, || self.0.clone().step(id, lane));
             } else {
                 self.0.start_lanes(&mut state);
                 self.0.changed.wait(&mut state);

@@ -11,7 +11,7 @@ use crate::error::{Code, Result};
 use crate::maintain::{self, AutoTags};
 use crate::meta::envelope::Sealed;
 use crate::meta::{Context, Message, Partition};
-use crate::options::Options;
+use crate::options::{ChangelogProducer, Options};
 use crate::runtime::{Counter, millis};
 
 pub struct Committer {
@@ -88,8 +88,10 @@ impl Committer {
         let outcome = self.inner.commit(checkpoint, &messages, replace, options);
         let mut outcome = outcome.inspect_err(|_| self.table.runtime.counters.add(Counter::CommitFailures, 1))?;
         // Rows that are left on level 0 of such a table would be in no changelog, or in no scan.
-        if self.table.options.uses_lookup() && !outcome.uncompacted.is_empty() {
-            let lifted = compact::buckets(&self.table, std::mem::take(&mut outcome.uncompacted), Goal::Routine);
+        let announces_fully = self.table.options.changelog_producer == ChangelogProducer::FullCompaction;
+        if (self.table.options.uses_lookup() || announces_fully) && !outcome.uncompacted.is_empty() {
+            let goal = if announces_fully { Goal::Full } else { Goal::Routine };
+            let lifted = compact::buckets(&self.table, std::mem::take(&mut outcome.uncompacted), goal);
             let lifted = lifted.map_err(|error| {
                 error.within("the rows are in, but the commit must be repeated").with_code(Code::CommitUnknown)
             })?;

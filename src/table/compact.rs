@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::commit::{CommitOptions, Committer, Replace};
 use crate::compact::{self, Goal};
-use crate::error::{Code, Result};
+use crate::error::{Code, Result, despite_expiry};
 use crate::expr::Expr;
 use crate::meta::{BucketChange, BucketId, Context, Mark, Message, View, snapshot};
 use crate::read::Selector;
@@ -14,14 +14,16 @@ use crate::read::Selector;
 const ROUNDS: usize = 20;
 
 pub fn fully(table: &Arc<Context>, partitions: &Expr) -> Result<()> {
-    let entries = snapshot::latest(table)?.map(|latest| Selector::new(table, partitions).live(&latest)).transpose()?;
+    let entries = despite_expiry(|| {
+        snapshot::latest(table)?.map(|latest| Selector::new(table, partitions).live(&latest)).transpose()
+    })?;
     let ids: BTreeSet<BucketId> = entries.into_iter().flatten().map(|entry| entry.bucket_id()).collect();
     buckets(table, Vec::from_iter(ids), Goal::Full).map(drop)
 }
 
 /// Gives the last snapshot that it made.
 pub fn buckets(table: &Arc<Context>, mut ids: Vec<BucketId>, goal: Goal) -> Result<Option<i64>> {
-    let mut committer = Committer::new(table.clone(), &table.runtime.env.new_id().to_string())?;
+    let mut committer = Committer::anonymous(table.clone())?;
     let (mut view, mut made) = (View::new(table.clone()), None);
     ids.sort();
     ids.dedup();
@@ -65,7 +67,10 @@ fn run(table: &Arc<Context>, view: &View, ids: &[BucketId], goal: Goal) -> Resul
         match task.wait() {
             Ok(compaction) if compaction.before.is_empty() => {}
             Ok(compaction) => message.changes.push(BucketChange { compaction: Some(compaction), ..change }),
-            Err(error) if error.code == Code::NotFound && !snapshot::exists(table, view.snapshot_id())? => {
+            Err(error)
+                if error.code == Code::NotFound
+                    && Mark::of(snapshot::latest(table)?.as_ref()) != message.base_snapshot =>
+            {
                 again.push(change.bucket)
             }
             Err(error) => failure = failure.or(Some(error)),

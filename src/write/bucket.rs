@@ -94,8 +94,13 @@ impl BucketWriter {
         }
         self.state = committed.clone();
         for mut change in std::mem::take(&mut self.handed_over) {
-            // The files of a message that was aborted are gone.
-            if change.written(&table).into_iter().next().map_or(Ok(true), |path| table.store.exists(&path?))? {
+            // The files of a message that was aborted are gone, as may be those of one whose snapshot expired unseen.
+            let current = self.state.hash_index.as_ref().map(|file| &file.name);
+            let overtaken =
+                change.hash_index.as_ref().filter(|index| index.is_new() && index.previous.as_ref() != current);
+            let mut traces =
+                change.written(&table).into_iter().take(1).chain(overtaken.map(|index| index.file.path(&table)));
+            if traces.try_fold(true, |all, path| Ok::<_, Error>(all && table.store.exists(&path?)?))? {
                 replay(&table, &mut self.state, &mut change)?;
                 self.handed_over.extend((!change.is_empty()).then_some(change));
             }
@@ -221,16 +226,16 @@ impl BucketWriter {
 
     /// Writes the bucket's hash index, if keys were flushed.
     pub fn write_hash_index(&mut self) -> Result<()> {
-        let (table, flushed) = (&self.table, std::mem::take(&mut self.hashes));
+        let (table, flushed) = (&self.table, &self.hashes);
         if flushed.as_slice().is_empty() {
             return Ok(());
         }
         let previous = self.state.hash_index.clone();
         let old = hash_index::read(table, previous.as_ref())?;
-        let new = old.union(&flushed);
+        let new = old.union(flushed);
         let unchanged = previous.clone().filter(|_| new.as_slice().len() == old.as_slice().len());
         let file = unchanged.map_or_else(|| hash_index::write(table, self.id(), Arc::new(new)), Ok)?;
-        self.state.hash_index = Some(file.clone());
+        (self.state.hash_index, self.hashes) = (Some(file.clone()), Hashes::default());
         self.current.hash_index = Some(HashIndexChange { file, previous: previous.map(|file| file.name) });
         Ok(())
     }
@@ -248,7 +253,7 @@ impl BucketWriter {
 /// Applies a change to a state, and takes out its compaction if that no longer applies.
 fn replay(table: &Context, state: &mut BucketState, change: &mut BucketChange) -> Result<Option<Compaction>> {
     state.files.extend(change.files.iter().cloned());
-    if let Some(index) = &change.hash_index {
+    if let Some(index) = change.hash_index.as_ref().filter(|index| index.is_new()) {
         state.hash_index = Some(index.file.clone());
     }
     let applies = change.compaction.as_ref().map_or(Ok(true), |compaction| state.apply(table, compaction))?;

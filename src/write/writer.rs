@@ -13,7 +13,7 @@ use super::input::{Input, UNASSIGNED};
 use super::places::Places;
 use super::route::Routes;
 use crate::compact::Goal;
-use crate::error::{Code, Error, Result, contain};
+use crate::error::{Code, Error, Result, contain, despite_expiry};
 use crate::merge::Merger;
 use crate::meta::envelope::Sealed;
 use crate::meta::{BucketId, Bucketing, Context, Mark, Message, Partition, View, snapshot};
@@ -83,7 +83,7 @@ impl Writer {
         ensure!(checkpoint >= 0, Invalid, "checkpoint {checkpoint} is below 0");
         self.unless_failed(|writer| {
             writer.flush()?;
-            let (table, options) = (writer.table.clone(), &writer.table.options);
+            let options = &writer.table.options;
             let wait = wait_compaction || options.force_compact;
             let every = options
                 .full_compaction_commits
@@ -93,9 +93,9 @@ impl Writer {
             }
             writer.compact(true, wait)?;
             if writer.assigner.is_some() {
-                table.runtime.enter(|| in_parallel(writer.buckets.values_mut(), BucketWriter::write_hash_index))?;
+                writer.write_hash_indexes()?;
             }
-            table.settle()?;
+            writer.table.settle()?;
             writer.hand_over(checkpoint)?.to_bytes()
         })
     }
@@ -117,6 +117,8 @@ impl Writer {
             return Ok(());
         }
         let _files = self.table.expect(|| self.buckets.values().flat_map(BucketWriter::ask_handed_over));
+        // A view that has failed has dropped its partitions.
+        let partitions = &partitions.iter().chain(self.buckets.keys().map(|id| &id.partition)).cloned().collect();
         let (awaited, mut seen): (HashSet<_>, _) =
             (self.buckets.values().flat_map(BucketWriter::awaited).collect(), HashSet::default());
         self.view
@@ -133,8 +135,7 @@ impl Writer {
                 in_parallel(placed.as_deref().unwrap_or(self.buffer.inputs()), |input| Ok(Routes::new(&table, input)))?;
             let partitions: HashSet<Partition> =
                 routes.iter().flat_map(|routes| routes.partitions.iter().cloned()).collect();
-            self.catch_up(&partitions)?;
-            self.assign(&partitions, &mut routes)?;
+            despite_expiry(|| self.catch_up(&partitions).and_then(|()| self.assign(&partitions, &mut routes)))?;
 
             let mut shares: BTreeMap<BucketId, Vec<Share<'_>>> = BTreeMap::new();
             let grouped = in_parallel(&routes, |routes| Ok(Vec::from_iter(routes.by_bucket())))?;
@@ -166,6 +167,16 @@ impl Writer {
                 .absorb(partition, self.view.buckets(partition).filter_map(|(_, state)| state.hash_index.as_ref()))?;
         }
         routes.iter_mut().try_for_each(|routes| assigner.fill(routes))
+    }
+
+    fn write_hash_indexes(&mut self) -> Result<()> {
+        let (runtime, mut stale) = (self.table.runtime.clone(), false);
+        despite_expiry(|| {
+            if std::mem::replace(&mut stale, true) {
+                self.catch_up(&HashSet::default())?;
+            }
+            runtime.enter(|| in_parallel(self.buckets.values_mut(), BucketWriter::write_hash_index)).map(drop)
+        })
     }
 
     /// Takes in finished compactions and starts those that are due, waiting for the ones that must end first.

@@ -114,15 +114,6 @@ def test_names_are_listed_and_those_that_are_wrong_are_refused(referenced, ours)
     assert (handle.tags(), handle.branches(), handle.consumers()) == (["kept", "spare"], ["b"], ["c"])
 
 
-def test_a_snapshot_that_is_expiring_cannot_be_tagged(ours, create):
-    table = create(APPEND)
-    insert(ours, table, [[1, 1]], [[2, 2]])
-    (table.path / "snapshot" / "EARLIEST").write_text("2")
-    with fails(Code.NOT_FOUND, "expired"):
-        ours.create_tag(table, "late", 1)
-    assert (layout.tags(table), ours.expire(table, keep_last(1))) == ({}, 1)
-
-
 def test_a_tag_made_while_snapshots_expire_is_whole_or_refused(ours, create):
     table = create(KEYED.with_options(keep_last(1)))
     insert(ours, table, [[0, 0]])
