@@ -275,10 +275,10 @@ impl Committer {
             let mut again = false;
             let attempt = despite_expiry(|| {
                 table.cancel.check()?;
-if std::mem::replace(&mut again, true) {
-table.forget();
-}
- let _checks = self.expect_checks(request.messages.iter().copied());
+                if std::mem::replace(&mut again, true) {
+                    table.forget();
+                }
+                let _checks = self.expect_checks(request.messages.iter().copied());
                 self.view.advance(&request.partitions, &mut |_| {})?;
                 self.history.advance(&table, &self.user, self.view.snapshot())?;
                 let last = self.history.last.map(|last| last.checkpoint);

@@ -6,6 +6,7 @@ mod external;
 mod index;
 mod read;
 mod runs;
+mod spill;
 mod stats;
 mod write;
 

@@ -43,7 +43,11 @@ impl Column {
 
 /// How many rows of this file to decode at a time, for batches of about `bytes`.
 pub fn batch_rows(file: &DataFile, bytes: usize) -> usize {
-    (bytes / (4 * file.size / file.rows.max(1)).max(16) as usize).clamp(1, 32 << 10)
+    (bytes / likely_row_bytes(file)).clamp(1, 32 << 10)
+}
+
+fn likely_row_bytes(file: &DataFile) -> usize {
+    (4 * file.size / file.rows.max(1)).max(16) as usize
 }
 
 #[derive(Clone)]
@@ -305,7 +309,10 @@ impl OpenFile {
         if count > 0 && self.scan.is_remote() {
             self.reader.expect(group, &stored, selection.as_ref(), self.scan.ahead_bytes);
         }
-        let step = self.scan.batch_rows;
+        // Rows that compress well are much larger than the size of their file suggests.
+        let most_bytes = 4 * self.scan.batch_rows * likely_row_bytes(&self.scan.file);
+        let fitting = self.reader.row_bytes(group, &stored).and_then(|bytes| most_bytes.checked_div(bytes));
+        let step = fitting.unwrap_or(usize::MAX).clamp(1, self.scan.batch_rows);
         let mut decoded: Batches = match count {
             _ if count > 0 && !stored.is_empty() => self.reader.read(group, &stored, selection.as_ref(), step)?,
             _ => Batch::without_columns(count, step),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use roaring::RoaringTreemap;
 
-use super::{Column, FileScan, batch_rows, in_turn};
+use super::{Column, FileScan, batch_rows, in_turn, spill};
 use crate::error::Result;
 use crate::expr::Expr;
 use crate::merge::{Merger, Origin, Run, Section, Windows};
@@ -129,6 +129,8 @@ impl Bucket {
             let with_origin = |(batches, origin): (Batches, Origin)| batches.map(move |batch| Ok((batch?, origin)));
             Ok(Box::new(in_turn(scans).into_iter().zip(origins).flat_map(with_origin)) as Run)
         };
-        Ok(Windows::new(section.runs.iter().map(run).collect::<Result<_>>()?, merger, rows))
+        let runs = section.runs.iter().map(run).collect::<Result<_>>()?;
+        let (runs, decoders) = spill::within_budget(&self.table, section, runs, rows, columns.len())?;
+        Ok(Windows::new(runs, merger, rows, 2 * self.share(WINDOW_BYTES) / section.runs.len()).holding(decoders))
     }
 }

@@ -41,6 +41,11 @@ pub trait FileReader: Send + Sync {
     /// The number of rows in each group.
     fn groups(&self) -> Vec<usize>;
 
+    /// About how much a decoded row of these columns takes, if the file says.
+    fn row_bytes(&self, _group: usize, _columns: &[usize]) -> Option<usize> {
+        None
+    }
+
     /// The rows of a group that its statistics do not rule out, or `None` for all. `stored` gives the file's column
     /// for one that the filter tests, if its statistics apply.
     fn candidates(

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 
 use super::{Merger, Origin, Versions};
 use crate::error::Result;
-use crate::runtime::{Lane, in_parallel};
+use crate::runtime::{Lane, Reservation, in_parallel};
 use crate::types::{Batch, Cells, Row};
 
 /// Stored batches in key order, with no key twice.
@@ -16,6 +16,8 @@ pub struct Windows {
     keys: Vec<usize>,
     width: usize,
     batch_rows: usize,
+    batch_bytes: usize,
+    _decoders: Option<Reservation>,
 }
 
 struct Cursor {
@@ -23,20 +25,36 @@ struct Cursor {
     run: Option<Run>,
     buffered: VecDeque<(Batch, Origin)>,
     rows: usize,
+    bytes: usize,
 }
 
 impl Windows {
-    /// Each run is read at least `batch_rows` ahead, so that a window takes about as many from every one.
-    pub fn new(runs: Vec<Run>, merger: &Merger, batch_rows: usize) -> Windows {
-        let cursors =
-            runs.into_iter().map(|run| Cursor { run: Some(run), buffered: VecDeque::new(), rows: 0 }).collect();
-        Windows { cursors, keys: merger.keys.clone(), width: merger.fields.len(), batch_rows }
+    /// Each run is read at least `batch_rows` ahead, so that a window takes about as many from every one, unless
+    /// fewer take `batch_bytes`.
+    pub fn new(runs: Vec<Run>, merger: &Merger, batch_rows: usize, batch_bytes: usize) -> Windows {
+        let cursors = runs
+            .into_iter()
+            .map(|run| Cursor { run: Some(run), buffered: VecDeque::new(), rows: 0, bytes: 0 })
+            .collect();
+        Windows {
+            cursors,
+            keys: merger.keys.clone(),
+            width: merger.fields.len(),
+            batch_rows,
+            batch_bytes,
+            _decoders: None,
+        }
+    }
+
+    /// Keeps the memory of the runs' decoders reserved.
+    pub fn holding(self, decoders: Reservation) -> Windows {
+        Windows { _decoders: Some(decoders), ..self }
     }
 
     pub fn next_window(&mut self) -> Result<Option<Versions<'static>>> {
-        let batch_rows = self.batch_rows;
-        let hungry = self.cursors.iter_mut().filter(|cursor| cursor.run.is_some() && cursor.rows < batch_rows);
-        in_parallel(hungry, |cursor| cursor.fill(batch_rows))?;
+        let (rows, bytes) = (self.batch_rows, self.batch_bytes);
+        let hungry = self.cursors.iter_mut().filter(|cursor| cursor.is_hungry(rows, bytes));
+        in_parallel(hungry, |cursor| cursor.fill(rows, bytes))?;
         self.cursors.retain(|cursor| cursor.rows > 0);
 
         let keys_of = |batch: &Batch| self.keys.iter().map(|key| Cells::new(&batch.columns[*key])).collect::<Vec<_>>();
@@ -60,11 +78,15 @@ impl Windows {
 }
 
 impl Cursor {
-    fn fill(&mut self, rows: usize) -> Result<()> {
-        while let Some(run) = self.run.as_mut().filter(|_| self.rows < rows) {
-            match run.next().transpose()? {
+    fn is_hungry(&self, rows: usize, bytes: usize) -> bool {
+        self.run.is_some() && self.rows < rows && self.bytes <= bytes
+    }
+
+    fn fill(&mut self, rows: usize, bytes: usize) -> Result<()> {
+        while self.is_hungry(rows, bytes) {
+            match self.run.as_mut().and_then(Iterator::next).transpose()? {
                 Some((batch, origin)) if batch.rows > 0 => {
-                    self.rows += batch.rows;
+                    (self.rows, self.bytes) = (self.rows + batch.rows, self.bytes + batch.bytes());
                     self.buffered.push_back((batch, origin));
                 }
                 Some(_) => {}
@@ -77,7 +99,8 @@ impl Cursor {
     fn take(&mut self, rows_within: impl Fn(&Batch) -> usize, parts: &mut Vec<(Batch, Origin)>) {
         while let Some((batch, origin)) = self.buffered.pop_front() {
             let rows = rows_within(&batch);
-            self.rows -= rows;
+            // The rows that are left are taken to be of average size.
+            (self.rows, self.bytes) = (self.rows - rows, self.bytes * (self.rows - rows) / self.rows);
             parts.extend((rows > 0).then(|| (batch.slice(0, rows), origin)));
             if rows < batch.rows {
                 return self.buffered.push_front((batch.slice(rows, batch.rows - rows), origin));

@@ -60,9 +60,9 @@ impl View {
         despite_expiry(|| {
             let moved = self.move_to(snapshot::latest(&self.table)?, seen).and_then(|()| self.load(&wanted));
             moved.inspect_err(|_| {
-self.partitions.clear();
-self.table.forget();
-})
+                self.partitions.clear();
+                self.table.forget();
+            })
         })
     }
 

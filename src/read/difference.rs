@@ -20,7 +20,12 @@ pub fn read(table: &Arc<Context>, query: Query, split: Split) -> Result<Batches>
     let (merger, key_filter) = (Arc::new(Merger::whole(table)?), query.filter.split(&table.shape.key.indexes).0.into());
     let states = split.before.as_deref().into_iter().zip([BEFORE]).chain([(&split, AFTER)]);
     let runs = states.map(|(state, side)| merged(table, &merger, &key_filter, state, side));
-    let mut windows = Windows::new(runs.collect::<Result<_>>()?, &merger, WINDOW_ROWS);
+    let mut windows = Windows::new(
+        runs.collect::<Result<_>>()?,
+        &merger,
+        WINDOW_ROWS,
+        table.runtime.budget.for_task(table.runtime.threads),
+    );
     let mut next = move || {
         let Some(mut versions) = windows.next_window()? else { return Ok(None) };
         let side = |group: &[u32], side| group.iter().copied().find(|row| versions.origin(*row).file == side);

@@ -91,9 +91,17 @@ impl Lookup<'_> {
             return Ok(scan.batches());
         }
         if table.runtime.cache.admits(EXPANSION * file.size as usize * self.fields.len() / table.schema.fields.len()) {
-            let path = scan.path.clone();
-            let decoded = Decoded::put(table, &path, self.fields.to_vec(), scan.batches().collect::<Result<_>>()?);
-            return Ok(Box::new(decoded.batches.clone().into_iter().map(Ok)));
+            // Rows that compress well may prove too many after all.
+            let (path, mut rest, mut batches, mut bytes) = (scan.path.clone(), scan.batches(), Vec::new(), 0);
+            while table.runtime.cache.admits(bytes) {
+                let Some(batch) = rest.next().transpose()? else {
+                    Decoded::put(table, &path, self.fields.to_vec(), batches.clone());
+                    return Ok(Box::new(batches.into_iter().map(Ok)));
+                };
+                bytes += batch.bytes();
+                batches.push(batch);
+            }
+            return Ok(Box::new(batches.into_iter().map(Ok).chain(rest)));
         }
         self.pages(file, keys, wanted)
     }

@@ -1,4 +1,4 @@
-//! One memory budget, shared out between write buffers (half), the cache (a quarter) and work in flight.
+//! One memory budget, shared out between write buffers with the decoders of wide merges (half), the cache (a quarter) and work in flight.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -13,7 +13,7 @@ impl Budget {
         Budget { total, buffered: Arc::default() }
     }
 
-    /// What all write buffers hold.
+    /// What all reservations hold.
     pub fn buffered(&self) -> usize {
         self.buffered.load(Relaxed)
     }
@@ -27,8 +27,8 @@ impl Budget {
         self.total / 8 / threads
     }
 
-    /// An empty share of what all write buffers hold.
-    pub fn write_buffer(&self) -> Reservation {
+    /// An empty share of the half that is reserved as it is needed.
+    pub fn reserve(&self) -> Reservation {
         Reservation { bytes: 0, limit: self.total / 2, all: self.buffered.clone() }
     }
 }
@@ -47,6 +47,13 @@ impl Reservation {
     pub fn grow(&mut self, bytes: usize) {
         self.bytes += bytes;
         self.all.fetch_add(bytes, Relaxed);
+    }
+
+    /// Grows only within the first half of the limit, so that writers keep the other.
+    pub fn try_grow(&mut self, bytes: usize) -> bool {
+        let fits = bytes == 0 || self.all.load(Relaxed) + bytes <= self.limit / 2;
+        self.grow(if fits { bytes } else { 0 });
+        fits
     }
 
     /// Whether the holder should flush. A small holder need not, or an idle writer with a full buffer would force

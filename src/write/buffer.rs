@@ -23,7 +23,7 @@ pub struct Buffer {
 impl Buffer {
     pub fn new(table: &Context) -> Buffer {
         let limit = table.options.write_buffer_size.map_or(usize::MAX, |size| size.0);
-        Buffer { inputs: Vec::new(), small: 0, reservation: table.runtime.budget.write_buffer(), limit }
+        Buffer { inputs: Vec::new(), small: 0, reservation: table.runtime.budget.reserve(), limit }
     }
 
     pub fn push(&mut self, input: Input) -> Result<()> {

@@ -173,7 +173,7 @@ def mark_deleted(table, data_file, positions):
     with (table.path / "manifest" / "index-manifest-0").open("wb") as file:
         schema = record("record", **{name: type_ for name, (type_, _) in fields.items()})
         fastavro.writer(file, schema, [{name: value for name, (_, value) in fields.items()}])
-    latest = layout.snapshots(table)[-1] | {"indexManifest": "index-manifest-0"}
+    latest = layout.snapshots(table)[-1] | {"indexManifest": "index-manifest-0", "forebay": None}
     (table.path / "snapshot" / f"snapshot-{latest['id']}").write_text(json.dumps(latest))
 
 

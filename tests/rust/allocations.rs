@@ -1,35 +1,28 @@
-//! The system's allocator, with a tally for each thread.
+//! The system's allocator, which notes each thread's largest request.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 
-#[derive(Clone, Copy, Default)]
-pub struct Tally {
-    pub largest: usize,
-    pub total: usize,
-}
-
 thread_local! {
-    static TALLY: Cell<Tally> = const { Cell::new(Tally { largest: 0, total: 0 }) };
+    static LARGEST: Cell<usize> = const { Cell::new(0) };
 }
 
-/// What this thread has asked for since the last call.
-pub fn take() -> Tally {
-    TALLY.take()
+/// The most that this thread has asked for at once since the last call.
+pub fn take_largest() -> usize {
+    LARGEST.take()
 }
 
 fn note(bytes: usize) {
-    let Tally { largest, total } = TALLY.get();
-    TALLY.set(Tally { largest: largest.max(bytes), total: total.saturating_add(bytes) });
+    LARGEST.set(LARGEST.get().max(bytes));
 }
 
-struct Tallying;
+struct Watching;
 
 #[global_allocator]
-static ALLOCATOR: Tallying = Tallying;
+static ALLOCATOR: Watching = Tallying;
 
 // SAFETY: every call is passed on unchanged.
-unsafe impl GlobalAlloc for Tallying {
+unsafe impl GlobalAlloc for Watching {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         note(layout.size());
         unsafe { System.alloc(layout) }

@@ -118,6 +118,19 @@ impl FileReader for Reader {
         (0..self.footer.metadata.metadata().num_row_groups()).map(|group| self.rows_in(group)).collect()
     }
 
+    fn row_bytes(&self, group: usize, columns: &[usize]) -> Option<usize> {
+        let (group, first_leaves) = (self.footer.metadata.metadata().row_group(group), &self.footer.first_leaves);
+        let leaves = |column: &usize| {
+            first_leaves[*column]..first_leaves.get(column + 1).copied().unwrap_or(group.num_columns())
+        };
+        let sizes = columns
+            .iter()
+            .flat_map(leaves)
+            .map(|leaf| group.column(leaf))
+            .map(|chunk| chunk.unencoded_byte_array_data_bytes().unwrap_or(0).max(chunk.uncompressed_size()));
+        sizes.fold(0, i64::saturating_add).checked_div(group.num_rows())?.try_into().ok()
+    }
+
     fn candidates(
         &self,
         group: usize,

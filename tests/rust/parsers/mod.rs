@@ -31,14 +31,14 @@ fn fuzz(name: &str, case: impl Fn(&mut Rng) -> Result<()>) {
     let seconds = std::env::var("FOREBAY_FUZZ_SECONDS").ok().map(|text| text.parse::<i64>().unwrap());
     let (started, mut tried, mut refused, mut failed) = (processor_seconds(), 0, 0, Vec::new());
     for seed in seeds(if seconds.is_some() { u64::MAX } else { 600 }) {
-        allocations::take();
+        allocations::take_largest();
         let checked = || {
             let error = case(&mut Rng::with_seed(seed)).err();
             assert!(
                 error.as_ref().is_none_or(|error| error.code != Code::Internal && !error.message.contains("panic")),
                 "{error:?}"
             );
-            let largest = allocations::take().largest;
+            let largest = allocations::take_largest();
             assert!(largest <= LARGEST_ALLOCATION, "an allocation of {largest} bytes");
             error.is_some()
         };
