@@ -98,9 +98,9 @@ impl BucketWriter {
             let current = self.state.hash_index.as_ref().map(|file| &file.name);
             let overtaken =
                 change.hash_index.as_ref().filter(|index| index.is_new() && index.previous.as_ref() != current);
-            let mut traces =
+            let traces =
                 change.written(&table).into_iter().take(1).chain(overtaken.map(|index| index.file.path(&table)));
-            if traces.try_fold(true, |all, path| Ok::<_, Error>(all && table.store.exists(&path?)?))? {
+            if all_exist(&table, traces)? {
                 replay(&table, &mut self.state, &mut change)?;
                 self.handed_over.extend((!change.is_empty()).then_some(change));
             }
@@ -220,6 +220,16 @@ impl BucketWriter {
         Ok(Some(Ok(())))
     }
 
+    /// Forgets the changes that have lost a file. They were committed, and their snapshots expired unseen.
+    pub fn forget_vanished(&mut self) -> Result<()> {
+        for change in std::mem::take(&mut self.handed_over) {
+            if all_exist(&self.table, change.written(&self.table))? {
+                self.handed_over.push(change);
+            }
+        }
+        Ok(())
+    }
+
     pub fn still_applies(&self, compaction: &Compaction) -> Result<bool> {
         self.state.clone().apply(&self.table, compaction)
     }
@@ -248,6 +258,10 @@ impl BucketWriter {
         self.handed_over.extend(change.clone().filter(|_| remember));
         change
     }
+}
+
+fn all_exist(table: &Context, paths: impl IntoIterator<Item = Result<String>>) -> Result<bool> {
+    paths.into_iter().try_fold(true, |all, path| Ok(all && table.store.exists(&path?)?))
 }
 
 /// Applies a change to a state, and takes out its compaction if that no longer applies.

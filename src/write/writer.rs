@@ -214,6 +214,7 @@ impl Writer {
         let any = !ended.is_empty();
         for (id, (error, inputs)) in ended.into_iter().filter_map(Result::err) {
             // Its input may have been compacted and expired by another job, which is no fault.
+            self.buckets.get_mut(&id).map_or(Ok(()), BucketWriter::forget_vanished)?;
             self.catch_up(&HashSet::default())?;
             if error.code != Code::NotFound || self.buckets[&id].still_applies(&inputs)? {
                 return Err(error);

@@ -19,7 +19,7 @@ fn note(bytes: usize) {
 struct Watching;
 
 #[global_allocator]
-static ALLOCATOR: Watching = Tallying;
+static ALLOCATOR: Watching = Watching;
 
 // SAFETY: every call is passed on unchanged.
 unsafe impl GlobalAlloc for Watching {
