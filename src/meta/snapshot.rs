@@ -268,7 +268,7 @@ pub fn latest(table: &Context) -> Result<Option<Snapshot>> {
     let mut id = read_hint(table, LATEST)?.filter(|id| (1..i64::MAX / 2).contains(id));
     loop {
         if let Some(mut id) = id {
-            let _both = table.expect(|| [id, id + 1].map(|id| ask(table, id)));
+            let _neighbours = table.expect(|| ((id - 1).max(1)..=id + 1).map(|id| ask(table, id)));
             while exists(table, id + 1)? {
                 id += 1;
             }

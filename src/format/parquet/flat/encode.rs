@@ -45,6 +45,8 @@ pub struct Encoder {
     summaries: Vec<PageSummary>,
     /// The size of `pages`.
     stored: usize,
+    /// The size of their values before any encoding, by which a reader sizes its batches.
+    unencoded: usize,
 }
 
 impl Encoder {
@@ -70,6 +72,7 @@ impl Encoder {
             pages,
             summaries,
             stored: 0,
+            unencoded: 0,
         })
     }
 
@@ -143,6 +146,7 @@ impl Encoder {
                 (Encoding::PLAIN, bounds::of_plain(self.layout, &self.plain))
             }
         };
+        self.unencoded += self.plain.len().saturating_sub(4 * values);
         self.plain.clear();
         self.summaries.push(PageSummary { rows, nulls: rows - values, range });
         let (buf, levels) = (self.compress(&page)?, Encoding::RLE);
@@ -196,12 +200,15 @@ impl Encoder {
         tally.nulls += summaries.iter().map(|page| page.nulls).sum::<usize>();
         let (rows, size) = (summaries.iter().map(|page| page.rows as u64).sum(), bytes.bytes_written());
         let encodings = counts.iter().map(|count| &count.encoding).chain([&Encoding::RLE]);
+        let is_bytes = self.leaf.physical_type() == parquet::basic::Type::BYTE_ARRAY;
+        let unencoded = is_bytes.then_some(std::mem::take(&mut self.unencoded) as i64);
         let metadata = ColumnChunkMetaData::builder(self.leaf.clone())
             .set_compression(self.settings.compression)
             .set_encodings_mask(EncodingMask::new_from_encodings(encodings))
             .set_page_encoding_stats(counts)
             .set_total_compressed_size(size as i64)
             .set_total_uncompressed_size(uncompressed)
+            .set_unencoded_byte_array_data_bytes(unencoded)
             .set_num_values(rows as i64)
             .set_data_page_offset(first_data)
             .set_dictionary_page_offset((first_data > 0).then_some(0))
