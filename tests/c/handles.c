@@ -34,6 +34,8 @@ void test_null_arguments(void) {
     /* Made from the header by test_c_abi.py: a call for each pointer that any function takes. */
 #include "null_calls.inc"
 
+    /* Calls whose NULL is allowed have gone through, an overwrite among them. */
+    OK(insert(table, 2, 0, 10));
     check_table(table, 0, 10);
     forebay_assigner_free(assigner);
     forebay_cancel_free(cancel);

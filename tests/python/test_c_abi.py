@@ -33,7 +33,7 @@ def argument(kind, name):
     """A plausible argument: what to declare, what to pass, and how to free what the call has left in it."""
     base = kind.removeprefix("const ").rstrip(" *")
     if name.startswith("out") and kind.endswith("**"):
-        return f"{base} *{name} = NULL;", f"&{name}", f"{base}_free({name});"
+        return f"{base} *{name} = NULL;", f"&{name}", f"{base.split()[-1]}_free({name});"
     if base == "struct ArrowSchema" and not name.startswith("out"):
         return "", "columns()", ""
     if base.startswith("struct Arrow"):
