@@ -9,6 +9,7 @@ use crate::types::{Batches, deferred};
 
 /// How many readers ahead of the one that starts have their files fetched.
 const MOST_READERS: usize = 32;
+const ROOM_STEP: u64 = 12 << 20;
 
 /// The files that each of some readers, which start in order, will need first.
 #[derive(Clone, Default)]
@@ -18,9 +19,10 @@ impl Upcoming {
     /// Adds a reader. As it starts, the files of those after it are fetched, as far as there is room.
     pub fn add(&self, first: Vec<FileScan>, batches: Batches) -> Batches {
         let Some(scan) = first.first().filter(|scan| scan.is_remote()) else { return batches };
-        let room = scan.table.runtime.network.block_bytes as u64 / 2;
         let bytes = first.iter().map(|scan| scan.ahead_bytes.min(scan.file.size as u64)).sum();
         let (readers, index) = (self.0.clone(), self.0.lock().len());
+        // The room grows with each reader, so that the first batch does not share the network with all that follows.
+        let room = (scan.table.runtime.network.block_bytes as u64 / 2).min((index as u64 + 1) * ROOM_STEP);
         readers.lock().push((bytes, first));
         deferred(move || {
             let mut taken = 0;

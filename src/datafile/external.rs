@@ -2,9 +2,10 @@
 
 use std::hash::BuildHasher;
 
-use crate::error::Result;
+use crate::error::{Code, Result};
 use crate::meta::{Context, index, manifest};
 use crate::options::{ExternalStrategy, TableOptions};
+use crate::storage;
 
 /// The directories that take a table's new data files, each with its share of them. None if they stay in the table.
 pub struct ExternalPaths {
@@ -19,6 +20,13 @@ fn list(option: &str) -> Vec<&str> {
 impl ExternalPaths {
     pub fn new(options: &TableOptions) -> Result<ExternalPaths> {
         let (strategy, urls) = (options.external_strategy, list(&options.external_paths));
+        // A URL with a key in it would be stored with the schema.
+        let has_key = |url: &&str| storage::path_of(url).is_err_and(|error| error.code == Code::Invalid);
+        ensure!(
+            !urls.iter().any(has_key),
+            Invalid,
+            "option 'data-file.external-paths' must name buckets, and must not hold credentials"
+        );
         let mut paths = ExternalPaths { roots: Vec::new(), with_entropy: strategy == ExternalStrategy::EntropyInject };
         if strategy == ExternalStrategy::None || urls.is_empty() {
             return Ok(paths);

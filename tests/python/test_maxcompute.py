@@ -65,6 +65,13 @@ def test_a_warehouse_on_local_disk_is_registered_too(maxcompute, tmp_path):
     )
 
 
+def test_a_warehouse_on_oss_hdfs_is_registered_under_its_endpoint(hdfs, maxcompute, tmp_path):
+    new_table(open_catalog(hdfs.options | maxcompute.options, f"oss://lake{tmp_path}"))
+    assert (
+        maxcompute.tables["t"].location == f"oss://{hdfs.options['fs.oss.jindo.endpoint']}/lake{tmp_path}/default.db/t/"
+    )
+
+
 def test_types_have_their_counterparts(catalog, maxcompute):
     same = ["BOOLEAN", "TINYINT", "SMALLINT", "INT", "BIGINT", "FLOAT", "DOUBLE", "DATE", "CHAR(255)", "VARCHAR(9)"]
     types = {name: name.lower() for name in same} | {

@@ -328,6 +328,21 @@ def test_a_server_that_stays_silent_times_out(oss):
     done.set()
 
 
+def test_an_endpoint_without_a_scheme_is_reached_over_tls_and_must_be_trusted(oss, tmp_path, monkeypatch):
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    facts = ["-subj", "/CN=fake", "-addext", "subjectAltName=IP:127.0.0.1", "-addext", "basicConstraints=CA:FALSE"]
+    run("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-keyout", key, "-out", certificate, *facts)
+    key.write_text(key.read_text() + certificate.read_text())
+    oss.use_tls(str(key))
+    options = oss.options | QUICK | {"fs.oss.endpoint": oss.address}
+    with fails(Code.UNAVAILABLE, "certificate"):
+        open_catalog(options)
+    assert oss.requests == []
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+    add(table := new_table(open_catalog(options)), [[1, 10]])
+    assert rows_of(table) == [[1, 10]]
+
+
 def test_a_redirect_is_not_followed(oss):
     oss.intercept = lambda *_: Reply(307, headers={"Location": f"http://{oss.address}/elsewhere"})
     with fails(Code.INVALID, "'fs.oss.endpoint'"):
@@ -517,10 +532,15 @@ def test_no_secret_is_shown_or_stored(oss):
     shown += forebay.Table.open_at("oss://lake/wh/default.db/t$options", options).scan().read_all().to_pylist()
     with pytest.raises(forebay.Error, match="belongs to the catalog") as refused:
         catalog.alter_table("default", "t", Change("OPTION", SECRET, key.secret))
+    files = Files("oss://lake/plain", "csv", APPEND, options)
+    shown += [files.prepare(1, [[1, 10]]), files.insert(2, [[2, 20]]), files.open().describe()]
+    shown += files.open().scan().plan().splits()
+    with pytest.raises(forebay.Error, match="must not hold credentials") as in_url:
+        new_table(catalog, APPEND.with_options({"data-file.external-paths": f"oss://sts:{key.secret}@lake/d"}), "u")
     key.secret = "rotated"
     with pytest.raises(forebay.Error, match="SignatureDoesNotMatch") as denied:
         catalog.databases()
-    everything = repr([shown, refused.value, denied.value, stores.objects(oss, "")])
+    everything = repr([shown, in_url.value, refused.value, denied.value, stores.objects(oss, "")])
     assert "9d41" not in everything
     assert "5be0" not in everything
 

@@ -21,7 +21,7 @@ use crate::error::{Code, Result, if_found};
 use crate::options::Options;
 use crate::runtime::{Credentials, Runtime};
 
-const PREFIXES: &[&str] = &["fs.oss.jindo.", "fs.oss."];
+pub const PREFIXES: &[&str] = &["fs.oss.jindo.", "fs.oss."];
 const LIBRARY: &str = "libjindosdk_c.so";
 /// A file is not opened until it has this much, so that a small one is written wholly by whoever finishes it.
 const BUFFER_BYTES: usize = 4 << 20;

@@ -5,7 +5,7 @@ use url::{Host, Url};
 use crate::error::Result;
 use crate::options::Options;
 use crate::storage::settings::{OSS_PREFIXES, Settings};
-use crate::storage::{http, location};
+use crate::storage::{http, jindo, location};
 
 pub struct Endpoint {
     pub oss: bool,
@@ -66,7 +66,8 @@ fn oss_url(in_url: Option<&str>, settings: &Settings<'_>) -> Result<Url> {
 pub fn oss_endpoint(path: &str, options: &Options) -> Result<Option<Url>> {
     let (scheme, host, _) = location::parts(path);
     let (bucket, in_url) = location::oss_host(host);
-    (scheme == "oss").then(|| oss_url(in_url, &Settings::new(options, OSS_PREFIXES, bucket))).transpose()
+    let prefixes = if jindo::serves(host, options)? { jindo::PREFIXES } else { OSS_PREFIXES };
+    (scheme == "oss").then(|| oss_url(in_url, &Settings::new(options, prefixes, bucket))).transpose()
 }
 
 fn check_region(option: &str, region: &str) -> Result<()> {

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import hashlib
 import hmac
+import ssl
 import threading
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -82,6 +83,11 @@ class Server:
         self.address = f"127.0.0.1:{self._http.server_port}"
         threading.Thread(target=self._http.serve_forever, args=(0.02,), daemon=True).start()
 
+    def use_tls(self, certificate_and_key: str) -> None:
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.load_cert_chain(certificate_and_key)
+        self._http.tls = context
+
     def close(self) -> None:
         self._http.shutdown()
         self._http.server_close()
@@ -104,10 +110,11 @@ class Server:
 
 class _Http(ThreadingHTTPServer):
     request_queue_size = 256
+    tls: ssl.SSLContext | None = None
 
     def finish_request(self, request: Any, client_address: Any) -> None:
-        with suppress(ConnectionError):
-            super().finish_request(request, client_address)
+        with suppress(OSError), self.tls.wrap_socket(request, server_side=True) if self.tls else request as connection:
+            super().finish_request(connection, client_address)
 
 
 class _Handler(BaseHTTPRequestHandler):
