@@ -9,7 +9,7 @@ CARGO_FLAGS := --locked $(if $(filter release,$(PROFILE)),--release)
 LIBDIR := target/$(PROFILE)
 
 .DEFAULT_GOAL := library
-.PHONY: library demo test lint bench bench-cloud generate
+.PHONY: library demo test lint lint-rust bench bench-cloud generate
 
 include tests/deps.mk benches/bench.mk bindings/cpp/cpp.mk bindings/java/java.mk packaging/install.mk benches/hosts.mk
 include bindings/flink/flink.mk benches/jvm/jvm.mk
@@ -30,11 +30,13 @@ demo: target/examples/streaming_table
 test: target/examples/streaming_table target/examples/plain_files test-deps
 	$(CARGO) test $(CARGO_FLAGS) --lib --config profile.release.package.forebay.opt-level=0
 	$(CARGO) test $(CARGO_FLAGS) --test rust
-	FOREBAY_LIBRARY=$(abspath $(LIBDIR))/libforebay.so $(VENV)/pytest -q $(ARGS)
+	FOREBAY_LIBRARY=$(abspath $(LIBDIR))/libforebay.so $(VENV)/pytest -q --numprocesses 2 --dist loadfile $(ARGS)
 
-lint: test-deps bench-deps
+lint-rust:
 	$(CARGO) fmt --check
 	$(CARGO) clippy --locked --all-targets -- -D warnings
+
+lint: lint-rust test-deps bench-deps
 	$(CXX) -std=c++11 $(WARNINGS) -fsyntax-only -x c++ include/forebay.h
 	$(VENV)/ruff check
 	$(VENV)/ruff format --check

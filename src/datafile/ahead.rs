@@ -13,7 +13,10 @@ const ROOM_STEP: u64 = 12 << 20;
 
 /// The files that each of some readers, which start in order, will need first.
 #[derive(Clone, Default)]
-pub struct Upcoming(Arc<Mutex<Vec<(u64, Vec<FileScan>)>>>);
+pub struct Upcoming(Arc<Mutex<Vec<FirstFiles>>>);
+
+/// The bytes that a reader fetches ahead, and its first files.
+type FirstFiles = (u64, Vec<FileScan>);
 
 impl Upcoming {
     /// Adds a reader. As it starts, the files of those after it are fetched, as far as there is room.

@@ -108,7 +108,7 @@ fn place_number(number: &BigDecimal, kind: &Kind) -> Place {
         _ => (0, 1 << (8 * kind.to_arrow().primitive_width().unwrap_or(8) - 1)),
     };
     let floor = number.with_scale_round(scale.into(), RoundingMode::Floor);
-    let beyond = if *number < BigDecimal::from(0) { i128::MIN } else { i128::MAX };
+    let beyond = if bigdecimal::Signed::is_negative(number) { i128::MIN } else { i128::MAX };
     place_steps(floor.as_bigint_and_exponent().0.to_i128().unwrap_or(beyond), floor == *number, limit, 1)
 }
 

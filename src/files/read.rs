@@ -23,8 +23,10 @@ struct Query {
     columns: Vec<usize>,
     filter: Arc<Expr>,
     /// The path of each file, and for a distant one its opening once that has begun.
-    sources: Vec<(String, OnceLock<Ahead<Arc<dyn Source>>>)>,
+    sources: Vec<(String, OnceLock<Opening>)>,
 }
+
+type Opening = Ahead<Arc<dyn Source>>;
 
 /// How many distant files are opened ahead of the one whose turn has come.
 const FILES_AHEAD: usize = 16;

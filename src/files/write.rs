@@ -9,7 +9,7 @@ use arrow::compute::take;
 use super::commit::{Message, Staged};
 use super::encode::Encoding;
 use super::{Directory, partition};
-use crate::error::{Error, Result, contain};
+use crate::error::{Result, contain};
 use crate::format::{FileWriter, text};
 use crate::meta::envelope::Sealed;
 use crate::meta::{Context, Partition};
@@ -28,8 +28,6 @@ pub struct Writer {
     buffer: Buffer,
     /// The files that are in no message yet.
     staged: Vec<Staged>,
-    /// A failed flush has lost rows, so nothing more may be handed over.
-    failure: Option<Error>,
 }
 
 /// Rows of a buffered batch: all, or those listed.
@@ -38,7 +36,7 @@ type Share<'a> = (&'a Input, Option<UInt32Array>);
 impl Writer {
     pub fn new(table: Arc<Context>, directory: Arc<Directory>) -> Result<Writer> {
         let encoding = Encoding::new(&table, directory.clone())?;
-        Ok(Writer { buffer: Buffer::new(&table), table, directory, encoding, staged: Vec::new(), failure: None })
+        Ok(Writer { buffer: Buffer::new(&table), table, directory, encoding, staged: Vec::new() })
     }
 
     /// Takes all of the batch's rows, or none.
@@ -61,14 +59,8 @@ impl Writer {
     }
 
     fn unless_failed(&mut self, work: impl FnOnce(&mut Writer) -> Result<()>) -> Result<()> {
-        if let Some(failure) = &self.failure {
-            return Err(failure.clone().within("the writer failed earlier, and must be reopened"));
-        }
-        self.table.cancel.check()?;
-        contain(|| work(self)).inspect_err(|error| {
-            self.failure = Some(error.clone());
-            self.buffer.clear();
-        })
+        self.buffer.check().and_then(|()| self.table.cancel.check())?;
+        contain(|| work(self)).inspect_err(|error| self.buffer.spoil(error))
     }
 
     fn flush(&mut self) -> Result<()> {

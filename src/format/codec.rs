@@ -19,7 +19,7 @@ pub enum Codec {
 thread_local! {
     static ZSTD: RefCell<zstd::bulk::Decompressor<'static>> = RefCell::default();
     /// With its level. Making one takes longer than compressing a small page.
-    static ZSTD_OUT: RefCell<(i32, zstd::bulk::Compressor<'static>)> = RefCell::default();
+    static ZSTD_OUT: RefCell<(Option<i32>, zstd::bulk::Compressor<'static>)> = RefCell::default();
 }
 
 impl Codec {
@@ -59,8 +59,10 @@ impl Codec {
             }
             Codec::Snappy => out = snap::raw::Encoder::new().compress_vec(bytes).map_err(std::io::Error::from)?,
             Codec::Zstd => ZSTD_OUT.with_borrow_mut(|(level, zstd)| {
-                if std::mem::replace(level, zstd_level) != zstd_level {
+                if level.replace(zstd_level) != Some(zstd_level) {
                     zstd.set_compression_level(zstd_level)?;
+                    // Every reader checks it, so damage is an error and not a wrong value.
+                    zstd.include_checksum(true)?;
                 }
                 out = zstd.compress(bytes)?;
                 out.shrink_to_fit();

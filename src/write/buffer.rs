@@ -1,7 +1,7 @@
 //! Holds a host's batches as they came, until a flush.
 
 use super::input::Input;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::meta::Context;
 use crate::runtime::Reservation;
 
@@ -18,12 +18,14 @@ pub struct Buffer {
     small: usize,
     reservation: Reservation,
     limit: usize,
+    /// A failed flush leaves part of a checkpoint written, so nothing more may be handed over.
+    failure: Option<Error>,
 }
 
 impl Buffer {
     pub fn new(table: &Context) -> Buffer {
         let limit = table.options.write_buffer_size.map_or(usize::MAX, |size| size.0);
-        Buffer { inputs: Vec::new(), small: 0, reservation: table.runtime.budget.reserve(), limit }
+        Buffer { inputs: Vec::new(), small: 0, reservation: table.runtime.budget.reserve(), limit, failure: None }
     }
 
     pub fn push(&mut self, input: Input) -> Result<()> {
@@ -40,6 +42,18 @@ impl Buffer {
             self.inputs.splice(start.., [joined]);
         }
         Ok(())
+    }
+
+    pub fn spoil(&mut self, failure: &Error) {
+        self.failure = Some(failure.clone());
+        self.clear();
+    }
+
+    /// Fails once it has been spoilt.
+    pub fn check(&self) -> Result<()> {
+        self.failure
+            .clone()
+            .map_or(Ok(()), |failure| Err(failure.within("the writer failed earlier, and must be reopened")))
     }
 
     pub fn is_full(&self) -> bool {

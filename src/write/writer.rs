@@ -13,7 +13,7 @@ use super::input::{Input, UNASSIGNED};
 use super::places::Places;
 use super::route::Routes;
 use crate::compact::Goal;
-use crate::error::{Code, Error, Result, contain, despite_expiry};
+use crate::error::{Code, Result, contain, despite_expiry};
 use crate::merge::Merger;
 use crate::meta::envelope::Sealed;
 use crate::meta::{BucketId, Bucketing, Context, Mark, Message, Partition, View, snapshot};
@@ -34,8 +34,6 @@ pub struct Writer {
     buckets: BTreeMap<BucketId, BucketWriter>,
     assigner: Option<Assigner>,
     places: Option<Places>,
-    /// A failed flush leaves part of a checkpoint written, so nothing more may be handed over.
-    failure: Option<Error>,
 }
 
 impl Writer {
@@ -56,13 +54,13 @@ impl Writer {
         Ok(Writer {
             merger: table.shape.keyed().then(|| Merger::whole(&table)).transpose()?,
             overwrite,
-            follows_commits: !overwrite && !(bucketing == Bucketing::None && table.options.write_only),
+            follows_commits: !(overwrite || bucketing == Bucketing::None && table.options.write_only),
             view: View::new(table.clone()),
             buffer: Buffer::new(&table),
             buckets: BTreeMap::new(),
             assigner: (bucketing == Bucketing::Dynamic).then(|| Assigner::new(table.clone(), 0, 1)).transpose()?,
             places: (bucketing == Bucketing::CrossPartition).then(|| Places::new(&table, overwrite)).transpose()?,
-            failure: None,
+
             table,
         })
     }
@@ -101,14 +99,8 @@ impl Writer {
     }
 
     fn unless_failed<T>(&mut self, work: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
-        if let Some(failure) = &self.failure {
-            return Err(failure.clone().within("the writer failed earlier, and must be reopened"));
-        }
-        self.table.cancel.check()?;
-        contain(|| work(self)).inspect_err(|error| {
-            self.failure = Some(error.clone());
-            self.buffer.clear();
-        })
+        self.buffer.check().and_then(|()| self.table.cancel.check())?;
+        contain(|| work(self)).inspect_err(|error| self.buffer.spoil(error))
     }
 
     /// Catches up with what has been committed, by this writer's host or by others.
@@ -205,14 +197,13 @@ impl Writer {
 
     /// Gives whether any ended.
     fn finish_compactions(&mut self, wait: impl Fn(&BucketWriter) -> bool) -> Result<bool> {
-        let mut ended = Vec::new();
+        let (mut any, mut failed) = (false, Vec::new());
         for (id, bucket) in &mut self.buckets {
-            ended.extend(
-                bucket.finish_compaction(wait(bucket))?.map(|result| result.map_err(|failure| (id.clone(), failure))),
-            );
+            let ended = bucket.finish_compaction(wait(bucket))?;
+            any |= ended.is_some();
+            failed.extend(ended.and_then(Result::err).map(|failure| (id.clone(), failure)));
         }
-        let any = !ended.is_empty();
-        for (id, (error, inputs)) in ended.into_iter().filter_map(Result::err) {
+        for (id, (error, inputs)) in failed {
             // Its input may have been compacted and expired by another job, which is no fault.
             self.buckets.get_mut(&id).map_or(Ok(()), BucketWriter::forget_vanished)?;
             self.catch_up(&HashSet::default())?;

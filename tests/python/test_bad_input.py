@@ -337,3 +337,14 @@ def test_a_failed_stream_tells_a_plain_arrow_consumer_why(table, tmp_path):
     with pytest.raises((OSError, pa.ArrowException), match=path.name):
         pa.RecordBatchReader._import_from_c(forebay.address(stream.pointer)).read_all()
     (tmp_path / "aside").rename(path)
+
+
+def test_a_changed_byte_in_a_page_is_no_wrong_value(ours, create):
+    table, rng = create(Spec("v BIGINT NOT NULL")), history.seeded("page")
+    insert(ours, table, [[rng.getrandbits(63)] for _ in range(1000)])
+    (path,) = table.path.rglob("*.parquet")
+    data = bytearray(path.read_bytes())
+    data[4000] ^= 1
+    path.write_bytes(data)
+    with fails(Code.CORRUPT, path.name):
+        ours.scan(table)

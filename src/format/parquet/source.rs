@@ -47,7 +47,8 @@ pub fn ranges_of(
     let Some((rows, pages @ [first, ..])) = selection.zip(pages.map(Vec::as_slice)) else {
         return vec![range(start, chunk.compressed_size())];
     };
-    let mut ranges = vec![start as u64..first.offset as u64];
+    let dictionary = start as u64..first.offset as u64;
+    let mut ranges = vec![dictionary];
     for (index, page) in pages.iter().enumerate() {
         let end = pages.get(index + 1).map_or(rows.len(), |next| rows.len().min(next.first_row_index as usize));
         let (from, bytes) =

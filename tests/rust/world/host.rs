@@ -164,7 +164,7 @@ impl Host {
             Ok(_) => assert!(landed, "{batches:?} was acknowledged, and is not in the table"),
             Err(Error { code: Code::CommitUnknown, .. }) => {}
             Err(error) => {
-                assert!(!published && !(landed && error.code == Code::Conflict), "{batches:?} is in: {error:?}")
+                assert!(!(published || landed && error.code == Code::Conflict), "{batches:?} is in: {error:?}")
             }
         }
         result.map(drop)
