@@ -3,6 +3,9 @@ package forebay.flink;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -104,17 +107,23 @@ class SinkTest extends Sql {
 
     /** Flink lets values have more digits or characters than their types say. */
     @Test
-    void generatedValuesAreTaken() {
+    void generatedValuesAreTaken() throws IOException {
         sql(
                 "CREATE TABLE t (a TIME(0), b TIMESTAMP(0), c TIMESTAMP_LTZ(4), d CHAR(2), e VARCHAR(2), f BINARY(2),"
                         + " g MAP<STRING, ARRAY<DECIMAL(20, 2)>>, h ROW<x DOUBLE, y TIMESTAMP(7)>)",
                 "CREATE TEMPORARY TABLE random WITH ('connector' = 'datagen', 'number-of-rows' = '100') LIKE t",
                 "INSERT INTO t SELECT * FROM random UNION ALL SELECT LOCALTIME, b, c, d, e, f, g, h FROM random");
-        String longer = "INSERT INTO t (e) SELECT CAST(i AS STRING) FROM numbers WHERE i = 123";
+        Path file = Files.writeString(directory.resolve("longer.csv"), "123\n");
+        sql(
+                "CREATE TABLE short (e VARCHAR(2))",
+                "CREATE TEMPORARY TABLE longer WITH ('connector' = 'filesystem', 'format' = 'csv', 'path' = '" + file
+                        + "') LIKE short");
+        String longer = "INSERT INTO short SELECT * FROM longer";
         fails("column 'e'", longer);
         set("table.exec.sink.type-length-enforcer", "TRIM_PAD");
         sql(longer);
-        expect("SELECT COUNT(*), MAX(CHAR_LENGTH(e)), MAX(EXTRACT(MILLISECOND FROM b) % 1000) FROM t", "201, 2, 0");
+        expect("SELECT * FROM short", "12");
+        expect("SELECT COUNT(*), MAX(EXTRACT(MILLISECOND FROM b) % 1000) FROM t", "200, 0");
     }
 
     @Test

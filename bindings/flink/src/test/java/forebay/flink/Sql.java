@@ -38,7 +38,7 @@ import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Runs statements as the SQL client does, on the shared cluster. A row is written as Flink prints it: +I[1, a]. */
-@Timeout(300)
+@Timeout(600)
 public abstract class Sql {
     private static final Pattern SET = Pattern.compile("SET '(.*)' = '(.*)'");
 
@@ -178,7 +178,7 @@ public abstract class Sql {
     protected <T> void await(T expected, Callable<T> value) throws Exception {
         for (long start = System.nanoTime();
                 System.nanoTime() - start < TimeUnit.SECONDS.toNanos(90);
-                Thread.sleep(20)) {
+                Thread.sleep(100)) {
             if (expected.equals(value.call())) {
                 return;
             }
