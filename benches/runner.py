@@ -1,5 +1,6 @@
 """Runs one workload on one engine, and checks what comes out."""
 
+import ctypes
 import json
 import shutil
 from collections.abc import Iterator
@@ -61,7 +62,10 @@ def measure(kind: type[Engine], workload: Workload, settings: Settings, witness:
                         _check(other, warehouse, keys)
                 return timing, written
 
-        warm_up = run(check=False)[0].wall
+        # Only the first run shows all the memory that the work takes: later ones reuse what it has freed.
+        ctypes.CDLL(None).malloc_trim(0)
+        first = run(check=False)[0]
+        warm_up = first.wall
         while warm_up < engine.warm_up_seconds * min(settings.scale, 1):
             warm_up += run(check=False)[0].wall
         runs = [
@@ -71,7 +75,7 @@ def measure(kind: type[Engine], workload: Workload, settings: Settings, witness:
     return Result(
         wall=median(timing.wall for timing, _ in runs),
         cores=median(timing.cpu / timing.wall for timing, _ in runs),
-        memory=median(timing.memory for timing, _ in runs),
+        memory=first.memory,
         bytes_written=median(written for _, written in runs),
     )
 

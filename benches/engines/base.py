@@ -1,6 +1,5 @@
 """What the runner asks of an engine."""
 
-import ctypes
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -68,8 +67,6 @@ class Engine(ABC):
 
 def timed(work: Callable[[], int | None]) -> Timing:
     """Times work that is done in this process, on any of its threads."""
-    # Memory that earlier runs freed would otherwise be reused unseen.
-    ctypes.CDLL(None).malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")
     memory, cpu, wall = _peak_memory(), time.process_time(), time.perf_counter()
     rows = work()
