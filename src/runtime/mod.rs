@@ -18,6 +18,7 @@ pub use cache::Cache;
 pub use counters::{Counter, Counters, Reading};
 pub use log::{Level, Listener, Log};
 pub use network::{Ahead, CredentialSource, Credentials, Network};
+use parking_lot::Mutex;
 pub use prefetch::{Lane, Prefetch};
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
@@ -155,10 +156,22 @@ pub fn in_parallel<I: Send, O: Send>(
 ) -> Result<Vec<O>> {
     let items: Vec<I> = items.into_iter().collect();
     if items.len() > 1 && rayon::current_thread_index().is_some() {
-        items.into_par_iter().with_max_len(1).map(work).collect()
+        let slots = Vec::from_iter(items.into_iter().map(|item| Mutex::new((Some(item), None))));
+        fan_out(slots.len(), &|index| {
+            let item = slots[index].lock().0.take();
+            let done = item.map(&work).transpose()?;
+            slots[index].lock().1 = done;
+            Ok(())
+        })?;
+        Ok(slots.into_iter().filter_map(|slot| slot.into_inner().1).collect())
     } else {
         items.into_iter().map(work).collect()
     }
+}
+
+/// It is not generic, so that the pool's machinery is compiled once.
+fn fan_out(count: usize, work: &(dyn Fn(usize) -> Result<()> + Sync)) -> Result<()> {
+    (0..count).into_par_iter().with_max_len(1).try_for_each(work)
 }
 
 /// [`in_parallel`] for the columns of a batch, unless it has too few rows to pay for waking a thread.
