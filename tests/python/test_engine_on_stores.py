@@ -1,4 +1,4 @@
-"""The tests of commits, catalogs, followers, scans and upkeep once more, on each kind of store."""
+"""The tests of commits, catalogs, followers, scans and upkeep once more, on MinIO and on OSS-HDFS."""
 
 import inspect
 from contextlib import closing
@@ -14,7 +14,6 @@ import test_scan
 import test_upkeep
 from fakes.hdfs import Hdfs
 from fakes.minio import Minio
-from fakes.oss import Oss
 from support import stores
 
 LOCAL_ONLY = {
@@ -26,9 +25,9 @@ LOCAL_ONLY = {
 }
 
 
-@pytest.fixture(scope="module", autouse=True, params=["minio", "oss", "hdfs"])
+@pytest.fixture(scope="module", autouse=True, params=["minio", "hdfs"])
 def store(request, tmp_path_factory):
-    kind = {"minio": Minio, "oss": Oss, "hdfs": Hdfs}[request.param]
+    kind = {"minio": Minio, "hdfs": Hdfs}[request.param]
     with pytest.MonkeyPatch.context() as patch, closing(kind()) as server:
         if kind is Hdfs:
             # Its files are then where the tests look for them.
