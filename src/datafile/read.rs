@@ -70,10 +70,13 @@ impl FileScan {
     /// No I/O is done until the first batch is asked for.
     pub fn batches(mut self) -> Batches {
         self.drop_retractions &= self.table.shape.keyed() && self.file.may_hold_retractions();
-        let (path, cancel) = (self.path.clone(), self.table.cancel.clone());
+        let (path, table) = (self.path.clone(), self.table.clone());
         let mut batches = deferred(move || self.open());
         // Decoders panic on some corrupt input.
-        let mut next = move || cancel.check().and_then(|()| contain(|| batches.next().transpose()));
+        let mut next = move || {
+            table.runtime.heap.tidy();
+            table.cancel.check().and_then(|()| contain(|| batches.next().transpose()))
+        };
         Box::new(std::iter::from_fn(move || next().map_err(|error| error.in_file(&path)).transpose()))
     }
 
@@ -310,7 +313,7 @@ impl OpenFile {
             self.reader.expect(group, &stored, selection.as_ref(), self.scan.ahead_bytes);
         }
         // Rows that compress well are much larger than the size of their file suggests.
-        let most_bytes = 4 * self.scan.batch_rows * likely_row_bytes(&self.scan.file);
+        let most_bytes = 2 * self.scan.batch_rows * likely_row_bytes(&self.scan.file);
         let fitting = self.reader.row_bytes(group, &stored).and_then(|bytes| most_bytes.checked_div(bytes));
         let step = fitting.unwrap_or(usize::MAX).clamp(1, self.scan.batch_rows);
         let mut decoded: Batches = match count {

@@ -161,6 +161,7 @@ impl<'a> DataWriter<'a> {
         let (total, mut done) = (columns[0].places.len(), 0);
         while done < total {
             self.table.cancel.check()?;
+            self.table.runtime.heap.tidy();
             let mut open = self.open.take().map_or_else(|| self.start(), Ok)?;
             let size = open.writer.size();
             let stored_bytes = size.checked_div(open.rows).unwrap_or(row_bytes).max(row_bytes.div_ceil(4));

@@ -56,7 +56,7 @@ pub(super) fn write_cached<T: Serialize + Send + Sync + 'static>(
     records: Vec<T>,
     memory: usize,
 ) -> Result<(String, i64)> {
-    let bytes = container::encode(schema, &records)?;
+    let bytes = container::encode(schema, &records, table.runtime.env.new_id().into_bytes())?;
     let name = checksum::new_name(table, prefix, &bytes);
     let path = table.paths.manifest(&name);
     table.store.put(&path, &bytes)?;

@@ -4,6 +4,7 @@ mod background;
 mod budget;
 mod cache;
 mod counters;
+mod heap;
 mod log;
 mod network;
 mod prefetch;
@@ -66,6 +67,7 @@ pub struct Runtime {
     pub(crate) budget: Budget,
     pub(crate) cache: Arc<Cache>,
     pub(crate) env: Arc<dyn Environment>,
+    pub(crate) heap: heap::Heap,
     pub(crate) counters: Counters,
     pub log: Arc<Log>,
     pub(crate) network: Network,
@@ -100,6 +102,7 @@ impl Runtime {
             budget,
             cache,
             env,
+            heap: heap::Heap::new(memory),
             counters,
             log,
             network,

@@ -37,6 +37,8 @@ pub struct BucketWriter {
     running: Option<(Task<Compaction>, Compaction)>,
     /// Whether rows have come since the last full compaction.
     pub owes_full_compaction: bool,
+    /// Whether the running compaction is the full one that is owed.
+    pays_debt: bool,
     /// Whether another writer of an append table without buckets was the last to add a file, and so compacts.
     yields_compaction: bool,
     pub idle_checkpoints: usize,
@@ -53,6 +55,7 @@ impl BucketWriter {
             hashes: Hashes::default(),
             running: None,
             owes_full_compaction: false,
+            pays_debt: false,
             yields_compaction: false,
             idle_checkpoints: 0,
         }
@@ -201,16 +204,26 @@ impl BucketWriter {
         Ok(())
     }
 
+    /// The debt is paid if there is nothing to compact, or once this compaction has been taken in.
+    pub fn start_full_compaction(&mut self) -> Result<()> {
+        self.start_compaction(Goal::Full)?;
+        (self.owes_full_compaction, self.pays_debt) = (self.running.is_some(), self.running.is_some());
+        Ok(())
+    }
+
     /// Takes in the running compaction if it is done, or once it is. Gives whether there was one. If it failed, the
     /// error comes with what it had taken.
     pub fn finish_compaction(&mut self, wait: bool) -> Result<Option<Result<(), (Error, Compaction)>>> {
         let Some((task, inputs)) = self.running.take_if(|(task, _)| wait || task.is_done()) else { return Ok(None) };
         let (table, id) = (self.table.clone(), self.id().clone());
+        let pays_debt = std::mem::take(&mut self.pays_debt);
         let compaction = match task.wait() {
             Ok(compaction) => compaction,
             Err(error) => return Ok(Some(Err((error, inputs)))),
         };
-        if compaction.before.is_empty() || !self.state.apply(&table, &compaction)? {
+        let overtaken = !compaction.before.is_empty() && !self.state.apply(&table, &compaction)?;
+        self.owes_full_compaction &= !pays_debt || overtaken;
+        if compaction.before.is_empty() || overtaken {
             table.discard(compaction.written(&table, &id));
         } else if let Some(earlier) = &mut self.current.compaction {
             table.discard(earlier.extend(compaction, &table, &id));

@@ -1,6 +1,6 @@
 //! A host's writer. `write` only checks and holds a batch; a flush routes, sorts and encodes on the pool.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
@@ -148,13 +148,14 @@ impl Writer {
             in_parallel(work, |(bucket, shares)| bucket.flush(self.merger.as_ref(), &shares)).map(drop)
         })?;
         self.buffer.clear();
+        self.table.runtime.heap.tidy();
         Ok(())
     }
 
     fn assign(&mut self, partitions: &HashSet<Partition>, routes: &mut [Routes]) -> Result<()> {
         let needed = routes.iter().any(|routes| routes.buckets.contains(&UNASSIGNED));
         let Some(assigner) = self.assigner.as_mut().filter(|_| needed) else { return Ok(()) };
-        for partition in partitions {
+        for partition in BTreeSet::from_iter(partitions) {
             assigner
                 .absorb(partition, self.view.buckets(partition).filter_map(|(_, state)| state.hash_index.as_ref()))?;
         }
@@ -187,11 +188,13 @@ impl Writer {
 
     fn compact_fully(&mut self) -> Result<()> {
         self.finish_compactions(|bucket| bucket.owes_full_compaction)?;
-        for bucket in self.buckets.values_mut().filter(|bucket| bucket.owes_full_compaction) {
-            bucket.start_compaction(Goal::Full)?;
+        // One that another job's compaction has overtaken leaves its bucket as it was.
+        while self.buckets.values().any(|bucket| bucket.owes_full_compaction) {
+            for bucket in self.buckets.values_mut().filter(|bucket| bucket.owes_full_compaction) {
+                bucket.start_full_compaction()?;
+            }
+            self.finish_compactions(|bucket| bucket.owes_full_compaction)?;
         }
-        self.finish_compactions(|bucket| bucket.owes_full_compaction)?;
-        self.buckets.values_mut().for_each(|bucket| bucket.owes_full_compaction = false);
         Ok(())
     }
 
