@@ -111,7 +111,11 @@ def _nested(rng: Generator, rows: int, ids: int) -> pa.Table:
 
 
 def _many_columns(rng: Generator, rows: int, ids: int) -> pa.Table:
-    kinds = [lambda: rng.integers(0, 1000, rows), lambda: rng.random(rows), lambda: _word(rng, rows, 500)]
+    kinds: list[Callable[[], object]] = [
+        lambda: rng.integers(0, 1000, rows),
+        lambda: rng.random(rows),
+        lambda: _word(rng, rows, 500),
+    ]
     return pa.table({"id": rng.integers(0, ids, rows)} | {f"c{i}": kinds[i % 3]() for i in range(499)})
 
 

@@ -31,4 +31,4 @@ class Python(Rust):
         return builder.with_filter({"equal": tests.equal, "lessThan": tests.less_than}[method](column, value))
 
     def _read(self, builder: Any, splits: list[Any]) -> Iterator[pa.RecordBatch]:
-        return iter(builder.new_read().to_arrow_batch_reader(splits))
+        yield from builder.new_read().to_arrow_batch_reader(splits)

@@ -134,7 +134,7 @@ class Rust(Engine):
         return builder.with_filter({"method": method, "field": column, "literals": [value]})
 
     def _read(self, builder: Any, splits: list[Any]) -> Iterator[pa.RecordBatch]:
-        return iter(builder.new_read().read_arrow(splits))
+        yield from builder.new_read().read_arrow(splits)
 
     def _on_each_thread(self, work: Callable[..., Any], *arguments: list[Any]) -> list[Any]:
         """Calls `work` with each thread's index and its item from each list. A lone thread is the caller's own."""
