@@ -174,7 +174,7 @@ public abstract class Sql {
         return trace;
     }
 
-    /** Polls until the value is right, and fails with the last one if that takes too long or a job fails. */
+    /** Polls until the value is right. It fails if a job does, or after too long, with each thread's stack. */
     protected <T> void await(T expected, Callable<T> value) throws Exception {
         for (long start = System.nanoTime();
                 System.nanoTime() - start < TimeUnit.SECONDS.toNanos(90);
@@ -188,6 +188,7 @@ public abstract class Sql {
                 }
             }
         }
+        Thread.getAllStackTraces().forEach((thread, stack) -> System.err.println(thread + " " + List.of(stack)));
         assertEquals(expected, value.call());
     }
 
