@@ -32,8 +32,6 @@ public final class Cluster implements PipelineExecutorServiceLoader, PipelineExe
         config.setString("taskmanager.memory.network.min", "256 mb");
         config.setString("taskmanager.memory.network.max", "256 mb");
         config.setString("taskmanager.memory.managed.size", "4 gb");
-        // On Flink 2.3, the checkpoint after a regional restart that aborts one can wait until it times out.
-        config.setString("jobmanager.execution.failover-strategy", "full");
         config.setString("slotmanager.requirement-check.delay", "0 ms");
         config.setString("metrics.reporter.gauges.factory.class", Gauges.class.getName());
         MiniCluster cluster = new MiniCluster(new MiniClusterConfiguration.Builder()

@@ -17,6 +17,7 @@ import java.util.Optional;
 import java.util.PriorityQueue;
 import java.util.Set;
 import java.util.TreeMap;
+import org.apache.flink.api.connector.source.SourceEvent;
 import org.apache.flink.api.connector.source.SplitEnumerator;
 import org.apache.flink.api.connector.source.SplitEnumeratorContext;
 import org.apache.flink.util.FlinkRuntimeException;
@@ -36,12 +37,15 @@ final class Enumerator implements SplitEnumerator<Piece, Progress> {
     private final List<PriorityQueue<Piece>> queues = new ArrayList<>();
 
     private final Set<Integer> asking = new HashSet<>();
+    /** Those that have not {@link Passed} the last checkpoint, and so are sent nothing. */
+    private final Set<Integer> behind = new HashSet<>();
     /** For each reader, a position that its piece is not before. */
     private final long[] reading;
 
     private final NavigableMap<Long, Long> readPositions = new TreeMap<>();
 
     private Session session;
+    private long lastCheckpoint;
     private Scan scan;
     private Follower follower;
     private boolean planning;
@@ -129,6 +133,9 @@ final class Enumerator implements SplitEnumerator<Piece, Progress> {
         // A reader that has failed is gone some time before its pieces come back.
         asking.retainAll(context.registeredReaders().keySet());
         for (int reader : isSettled() ? List.copyOf(asking) : List.<Integer>of()) {
+            if (behind.contains(reader)) {
+                continue;
+            }
             Piece piece = queues.get(reader % queues.size()).poll();
             if (piece != null) {
                 reading[reader] = piece.position;
@@ -163,10 +170,29 @@ final class Enumerator implements SplitEnumerator<Piece, Progress> {
     }
 
     @Override
-    public void addReader(int reader) {}
+    public void addReader(int reader) {
+        behind.remove(reader);
+    }
+
+    @Override
+    public void handleSourceEvent(int reader, SourceEvent event) {
+        if (((Passed) event).checkpoint >= lastCheckpoint && behind.remove(reader)) {
+            assign();
+        }
+    }
+
+    @Override
+    public void notifyCheckpointAborted(long checkpoint) {
+        if (checkpoint >= lastCheckpoint) {
+            behind.clear();
+            assign();
+        }
+    }
 
     @Override
     public Progress snapshotState(long checkpoint) {
+        lastCheckpoint = checkpoint;
+        behind.addAll(context.registeredReaders().keySet());
         Progress state = new Progress(isSettled() ? reading.length : 0);
         queues.forEach(state.pieces::addAll);
         state.nextNumber = progress.nextNumber;

@@ -106,6 +106,7 @@ final class Reader implements SourceReader<RowData, Piece> {
 
     @Override
     public List<Piece> snapshotState(long checkpoint) {
+        context.sendSourceEventToCoordinator(new Passed(checkpoint));
         List<Piece> state = new ArrayList<>(waiting);
         if (piece != null) {
             state.add(0, piece.after(next));
