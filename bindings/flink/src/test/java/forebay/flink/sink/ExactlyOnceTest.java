@@ -213,7 +213,7 @@ class ExactlyOnceTest extends Sql {
             // This savepoint is left with messages that nothing has committed.
             job = restore(cancelWithSavepoint(job), 3);
             feed(2);
-            await(true, () -> stored("log").size() > events.size() - 1800);
+            awaitModel();
             feed(8);
             job = restore(stopWithSavepoint(job), 6);
             feed(2);
