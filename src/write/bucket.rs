@@ -110,6 +110,7 @@ impl BucketWriter {
         }
         if let Some(beaten) = replay(&table, &mut self.state, &mut self.current)? {
             table.discard(beaten.written(&table, &id));
+            self.owe_full_compaction();
         }
         self.next_sequence = self.next_sequence.max(self.state.next_sequence());
         Ok(())
@@ -127,11 +128,15 @@ impl BucketWriter {
             let hashes = shares.iter().flat_map(|share| share.rows.iter().map(|row| share.hashes[*row as usize]));
             self.hashes = self.hashes.union(&Hashes::new(hashes.collect()));
         }
+        self.owe_full_compaction();
+        Ok(())
+    }
+
+    fn owe_full_compaction(&mut self) {
         let options = &self.table.options;
         let periodic = options.full_compaction_commits.is_some()
             || options.changelog_producer == ChangelogProducer::FullCompaction;
         self.owes_full_compaction = periodic && !options.write_only;
-        Ok(())
     }
 
     fn flush_keyed(&mut self, merger: &Merger, shares: &[Share<'_>]) -> Result<Files> {
