@@ -8,7 +8,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::Directory;
-use super::list::{Constants, join, walk};
+use super::constants::Constants;
+use super::list::{join, walk};
 use crate::commit::Outcome;
 use crate::error::{Code, Error, Result, if_found};
 use crate::expr::Expr;

@@ -4,6 +4,7 @@
 //! Such a table has a [`Context`] too, whose schema is in memory only and leaves out the metadata columns.
 
 mod commit;
+mod constants;
 mod encode;
 mod follower;
 mod list;

@@ -4,7 +4,8 @@ use std::sync::{Arc, OnceLock};
 
 use arrow::array::{ArrayRef, Int8Array};
 
-use super::list::{Constants, File, Split};
+use super::constants::Constants;
+use super::list::{File, Split};
 use super::metadata::Metadata;
 use super::{Directory, partition};
 use crate::error::{Code, Error, Result, contain};
@@ -15,7 +16,7 @@ use crate::meta::Context;
 use crate::options::PlainFormat;
 use crate::runtime::{Ahead, Prefetch};
 use crate::storage::Source;
-use crate::types::{Batch, Batches, Datum, Field, deferred, row_kind, to_array};
+use crate::types::{Batch, Batches, Datum, Field, deferred, row_kind};
 
 struct Query {
     table: Arc<Context>,
@@ -172,17 +173,5 @@ impl Query {
             let columns = self.columns.iter().map(|column| held(*column).clone()).chain(kinds).collect();
             Batch { columns, rows: batch.rows }.filter(filter.eval(batch.rows, &held)?)
         })))
-    }
-}
-
-impl Constants {
-    fn repeat(&self, column: usize, field: &Field, rows: usize) -> Result<ArrayRef> {
-        match self.columns.iter().position(|other| *other == column).map(|at| &self.values[at]) {
-            None | Some(Datum::Null) => Ok(arrow::array::new_null_array(&field.kind().to_arrow(), rows)),
-            Some(Datum::Bytes(bytes)) => {
-                to_array(field.kind(), std::iter::repeat_n(Datum::Bytes(bytes[..].into()), rows))
-            }
-            Some(value) => to_array(field.kind(), std::iter::repeat_n(value.clone(), rows)),
-        }
     }
 }

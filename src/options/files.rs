@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::table::{choices, declare_options};
+use super::declare::{choices, declare_options};
 use super::{Names, Options, Size, Value, allow_only, get, parse};
 use crate::error::Result;
 

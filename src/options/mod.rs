@@ -1,5 +1,6 @@
 //! Options as text, and their typed forms.
 
+mod declare;
 mod files;
 mod refused;
 mod table;

@@ -4,8 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::sink::Either;
-use super::{Kind, Plan, Scan, Stream};
+use super::{Either, Kind, Plan, Scan, Stream};
 use crate::error::Result;
 use crate::files;
 use crate::meta::consumers;

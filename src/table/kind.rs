@@ -19,6 +19,12 @@ pub enum Kind {
     Files(Arc<Directory>),
 }
 
+/// What does some work for a Paimon table, or for one of plain files.
+pub(super) enum Either<P, F> {
+    Paimon(P),
+    Files(F),
+}
+
 impl Kind {
     /// The kind that the part of a table's name after `$` selects.
     pub fn named(name: &str) -> Result<Kind> {

@@ -7,7 +7,7 @@ mod follower;
 mod inspect;
 mod kind;
 mod lookup;
-mod plain;
+mod plan;
 mod registrar;
 mod rescale;
 mod scan;
@@ -20,21 +20,21 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 pub use follower::{Follower, Next};
 pub use inspect::Layout;
+use kind::Either;
 pub(crate) use kind::Kind;
 pub use lookup::Lookup;
-pub use scan::{Plan, Scan};
-use sink::Either;
+pub use plan::Plan;
+pub use scan::Scan;
 pub use sink::{Committer, Writer};
 pub use stream::Stream;
 
 use crate::error::Result;
-use crate::expr::{Expr, Filter};
-use crate::meta::{Bucketing, Context, Schema, snapshot};
-use crate::options::{self, Access, Options};
-use crate::runtime::Cancel;
-use crate::types::Field;
+use crate::meta::{Bucketing, Context, Schema};
+use crate::options::{FileOptions, Options};
+use crate::runtime::{Cancel, Runtime};
+use crate::types::{Field, fields_from_arrow};
 use crate::write::{self, Assigner, route};
-use crate::{files, maintain, read};
+use crate::{files, read, storage};
 
 /// A table under the schema that it had when it was opened. Cheap to clone.
 #[derive(Clone)]
@@ -53,6 +53,21 @@ impl Table {
         let then =
             pinned.filter(|id| *id != table.schema.id).map(|id| table.derive(table.schema_by_id(id)?, &Options::new()));
         Table::of(Arc::new(then.transpose()?.unwrap_or(table)), kind)
+    }
+
+    /// Opens the files at the option `path`. Without `columns`, it takes them from the first file.
+    pub fn open_files(
+        runtime: Arc<Runtime>,
+        columns: Option<&arrow::datatypes::Schema>,
+        options: &Options,
+    ) -> Result<Table> {
+        let path = options.get("path").map(|path| path.trim()).filter(|path| !path.is_empty());
+        let path = path.ok_or_else(|| err!(Invalid, "option 'path' is missing"))?;
+        let (store, root) = storage::resolve(&runtime, path, options)?;
+        let (store, options) = (storage::metered(store, &runtime.counters), FileOptions::checked(options.clone())?);
+        let columns = columns.map(|columns| fields_from_arrow(columns.fields())).transpose()?;
+        let (context, directory) = files::open(runtime, store, &root, columns, options)?;
+        Table::of(context.into(), Kind::Files(directory.into()))
     }
 
     fn of(context: Arc<Context>, kind: Kind) -> Result<Table> {
@@ -138,37 +153,9 @@ impl Table {
         route::to_writers(if let Kind::Files(_) = self.kind { &self.context } else { self.stored()? }, batch, count)
     }
 
-    /// Compacts fully and commits. The option `where` is a condition on partition columns; others are table options.
-    pub fn compact(&self, options: &Options) -> Result<()> {
-        let table = self.with(options)?;
-        compact::fully(&table, &self.partitions_where(options)?)?;
-        let latest = snapshot::latest(&table)?.map_or(0, |latest| latest.id);
-        committer::expire_after_commit(&table, &mut maintain::AutoTags::new(&table)?, &mut Default::default(), latest);
-        Ok(())
-    }
-
-    /// Makes the automatic tags that are due, expires snapshots by the table's options under `options`, and gives their number.
-    pub fn expire(&self, options: &Options) -> Result<u64> {
-        let table = self.with(options)?;
-        options::refuse_missing_features(&table.options.all, Access::Write)?;
-        maintain::AutoTags::new(&table)?.tag_periods(&table)?;
-        maintain::expire(&table, snapshot::latest(&table)?.map_or(0, |latest| latest.id))
-    }
-
     fn with(&self, options: &Options) -> Result<Arc<Context>> {
         let table = self.stored()?;
         table.schema.check_overrides(options)?;
         if options.is_empty() { Ok(table.clone()) } else { table.derive(table.schema.clone(), options).map(Arc::new) }
-    }
-
-    fn partitions_where(&self, options: &Options) -> Result<Expr> {
-        options.get("where").map_or(Ok(Expr::TRUE), |condition| self.partitions_meeting(condition))
-    }
-
-    fn partitions_meeting(&self, condition: &str) -> Result<Expr> {
-        let (on_partitions, rest) =
-            Filter::parse(condition)?.bind(&self.context.schema.fields)?.split(&self.context.shape.partition.indexes);
-        ensure!(rest.is_true(), Invalid, "the condition may test only partition columns");
-        Ok(on_partitions)
     }
 }

@@ -1,15 +1,15 @@
-//! What a host wants to read, and the plan for it.
+//! What a host wants to read of a table of any kind, and the reading of it.
 
 use std::sync::Arc;
 
 use arrow::array::{AsArray, Int8Array, StringArray};
 use arrow::datatypes::{DataType, Field, Int8Type, Schema, SchemaRef};
-use serde::{Deserialize, Serialize};
 
-use super::{Follower, Kind, Lookup, Stream, Table};
+use super::plan::SystemSplit;
+use super::{Follower, Kind, Lookup, Plan, Stream, Table};
 use crate::error::Result;
 use crate::expr::{Expr, Filter};
-use crate::meta::Context;
+use crate::files::{self, Directory};
 use crate::meta::envelope::Sealed;
 use crate::options::Options;
 use crate::read::{self, Query, Split};
@@ -18,60 +18,13 @@ use crate::types::{Batch, Batches, find_column, row_kind};
 #[derive(Clone)]
 pub struct Scan {
     pub(super) table: Table,
-    pub(super) columns: Vec<usize>,
+    columns: Vec<usize>,
     pub(super) filter: Arc<Expr>,
     pub(super) limit: Option<u64>,
 }
 
-/// A snapshot's splits.
-pub struct Plan {
-    /// 0 if the table has none.
-    pub snapshot: i64,
-    pub splits: Vec<PlannedSplit>,
-}
-
-#[derive(Default)]
-pub struct PlannedSplit {
-    /// What [`Scan::read_splits`] takes, in any process.
-    pub bytes: Vec<u8>,
-    /// Such as `dt=20240108`.
-    pub partition: String,
-    pub bucket: i32,
-    pub files: usize,
-    /// The rows in the files, before any are merged, deleted or filtered.
-    pub rows: i64,
-    pub file_bytes: i64,
-}
-
-impl Plan {
-    pub(super) fn new(table: &Context, snapshot: i64, splits: &[Split]) -> Result<Plan> {
-        let planned = |split: &Split| {
-            Ok(PlannedSplit {
-                bytes: split.to_bytes()?,
-                partition: split.bucket.partition.name(table)?,
-                bucket: split.bucket.bucket,
-                files: split.files.len(),
-                rows: split.files.iter().map(|file| file.rows).sum(),
-                file_bytes: split.files.iter().map(|file| file.size).sum(),
-            })
-        };
-        Ok(Plan { snapshot, splits: splits.iter().map(planned).collect::<Result<_>>()? })
-    }
-}
-
-/// The one split of a system table, which its reader reads as it is then.
-#[derive(Serialize, Deserialize)]
-struct SystemSplit {
-    name: String,
-}
-
-impl Sealed for SystemSplit {
-    const TAG: [u8; 4] = *b"FBSS";
-    const NAME: &str = "split of a system table";
-}
-
 /// Whether splits are a follower's, from that of each.
-pub(super) fn all_have_kinds(mut followed: impl Iterator<Item = bool>) -> Result<bool> {
+fn all_have_kinds(mut followed: impl Iterator<Item = bool>) -> Result<bool> {
     let first = followed.next().unwrap_or(false);
     ensure!(followed.all(|other| other == first), Invalid, "a scan's splits and a follower's cannot be read together");
     Ok(first)
@@ -105,15 +58,16 @@ impl Scan {
     }
 
     pub fn read(&self) -> Result<Stream> {
-        if let Kind::Files(directory) = &self.table.kind {
-            return self.stream_files(directory, self.file_splits(directory)?);
+        let table = &self.table.context;
+        match &self.table.kind {
+            Kind::Stored | Kind::AuditLog => self.stream(self.splits()?.1, false, self.limit.is_some()),
+            Kind::Files(directory) => self.stream_files(directory, files::plan(table, directory, &self.filter)?),
+            Kind::System(system) => {
+                table.check_exists()?;
+                let all = Vec::from_iter(0..self.table.fields.len());
+                Ok(self.give(self.narrow(system.read(table)?, all, self.filter.clone()), false))
+            }
         }
-        let Kind::System(system) = self.table.kind else {
-            return self.stream(self.splits()?.1, false, self.limit.is_some());
-        };
-        self.table.context.check_exists()?;
-        let all = Vec::from_iter(0..self.table.fields.len());
-        Ok(self.give(self.narrow(system.read(&self.table.context)?, all, self.filter.clone()), false))
     }
 
     /// The number of rows that a read would give.
@@ -122,14 +76,14 @@ impl Scan {
     }
 
     pub fn plan(&self) -> Result<Plan> {
-        if let Kind::Files(directory) = &self.table.kind {
-            return Plan::of_files(0, &self.file_splits(directory)?);
+        let table = &self.table.context;
+        match &self.table.kind {
+            Kind::Stored | Kind::AuditLog => {
+                self.splits().and_then(|(snapshot, splits)| Plan::new(table, snapshot, &splits))
+            }
+            Kind::Files(directory) => Plan::of_files(0, &files::plan(table, directory, &self.filter)?),
+            Kind::System(system) => Plan::of_system(system),
         }
-        let Kind::System(system) = self.table.kind else {
-            return self.splits().and_then(|(snapshot, splits)| Plan::new(&self.table.context, snapshot, &splits));
-        };
-        let bytes = SystemSplit { name: system.name.into() }.to_bytes()?;
-        Ok(Plan { snapshot: 0, splits: vec![PlannedSplit { bytes, ..PlannedSplit::default() }] })
     }
 
     /// Reads splits in order. The order of a split's rows is the same on every read.
@@ -183,6 +137,11 @@ impl Scan {
         Ok(self.give(if query.retractions { self.audited(batches, query.columns, kinds) } else { batches }, kinds))
     }
 
+    pub(super) fn stream_files(&self, directory: &Arc<Directory>, splits: Vec<files::Split>) -> Result<Stream> {
+        let kinds = all_have_kinds(splits.iter().map(|split| split.followed))?;
+        Ok(self.give(files::read(&self.table.context, directory, &self.columns, &self.filter, splits), kinds))
+    }
+
     /// Turns the kinds that end each batch into text. To a follower, every row of the audit log is a new one.
     fn audited(&self, batches: Batches, mut held: Vec<usize>, kinds: bool) -> Batches {
         let spelt = batches.map(|batch| {
@@ -213,7 +172,7 @@ impl Scan {
         }))
     }
 
-    pub(super) fn give(&self, batches: Batches, kinds: bool) -> Stream {
+    fn give(&self, batches: Batches, kinds: bool) -> Stream {
         let schema = self.schema(kinds.then(|| Field::new(row_kind::COLUMN, DataType::Int8, false)));
         Stream::new(schema, batches, self.limit, self.table.context.cancel.clone())
     }

@@ -2,7 +2,7 @@
 
 use arrow::array::RecordBatch;
 
-use super::committer;
+use super::{Either, committer};
 use crate::commit::{CommitOptions, Outcome};
 use crate::error::Result;
 use crate::options::Options;
@@ -11,11 +11,6 @@ use crate::{files, write};
 pub struct Writer(pub(super) Either<write::Writer, files::Writer>);
 
 pub struct Committer(pub(super) Either<committer::Committer, files::Committer>);
-
-pub(super) enum Either<P, F> {
-    Paimon(P),
-    Files(F),
-}
 
 impl Writer {
     /// Takes all of the batch's rows, or none. Its buffers are held, not copied, until the next flush.

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Table, rescale};
+use super::{Kind, Table, committer, compact, rescale};
 use crate::commit::Replace;
 use crate::error::Result;
-use crate::expr::Expr;
-use crate::maintain::{self, branches, partitions, tags};
+use crate::expr::{Expr, Filter};
+use crate::files;
+use crate::maintain::{self, AutoTags, branches, partitions, tags};
 use crate::meta::{Context, changelogs, consumers, references, snapshot};
 use crate::options::{self, Access, Options};
 
@@ -24,6 +25,36 @@ impl Table {
 
     fn changeable(&self) -> Result<Arc<Context>> {
         self.writable(&Options::new())
+    }
+
+    fn partitions_meeting(&self, condition: &str) -> Result<Expr> {
+        let (on_partitions, rest) =
+            Filter::parse(condition)?.bind(&self.context.schema.fields)?.split(&self.context.shape.partition.indexes);
+        ensure!(rest.is_true(), Invalid, "the condition may test only partition columns");
+        Ok(on_partitions)
+    }
+
+    /// The partitions that the option `where` narrows a call to.
+    fn partitions_where(&self, options: &Options) -> Result<Option<Expr>> {
+        options.get("where").map(|condition| self.partitions_meeting(condition)).transpose()
+    }
+
+    /// Compacts fully and commits. The option `where` is a condition on partition columns; others are table options.
+    pub fn compact(&self, options: &Options) -> Result<()> {
+        let table = self.with(options)?;
+        compact::fully(&table, &self.partitions_where(options)?.unwrap_or(Expr::TRUE))?;
+        let latest = snapshot::latest(&table)?.map_or(0, |latest| latest.id);
+        committer::expire_after_commit(&table, &mut AutoTags::new(&table)?, &mut Default::default(), latest);
+        Ok(())
+    }
+
+    /// Makes the automatic tags that are due, expires snapshots by the table's options under `options`, and gives
+    /// their number.
+    pub fn expire(&self, options: &Options) -> Result<u64> {
+        let table = self.with(options)?;
+        options::refuse_missing_features(&table.options.all, Access::Write)?;
+        AutoTags::new(&table)?.tag_periods(&table)?;
+        maintain::expire(&table, snapshot::latest(&table)?.map_or(0, |latest| latest.id))
     }
 
     /// The options are `snapshot`, by default the latest, and `time-retained`.
@@ -117,7 +148,7 @@ impl Table {
 
     /// The option `where` is a condition on partition columns; others are table options.
     pub fn rescale(&self, buckets: i32, options: &Options) -> Result<()> {
-        let only = options.get("where").map(|condition| self.partitions_meeting(condition)).transpose()?;
+        let only = self.partitions_where(options)?;
         rescale::rescale(&*self.writable(options)?, buckets, only.as_ref())
     }
 
@@ -126,8 +157,8 @@ impl Table {
         options::allow_only(options, &["older-than", "dry-run", "external-paths"])?;
         let age = options::get(options, "older-than")?.unwrap_or(ORPHAN_AGE);
         let is_on = |key| options::get(options, key).map(|on| on == Some(true));
-        if let super::Kind::Files(_) = self.kind {
-            return crate::files::remove_orphans(&self.context, age, is_on("dry-run")?);
+        if let Kind::Files(_) = self.kind {
+            return files::remove_orphans(&self.context, age, is_on("dry-run")?);
         }
         maintain::remove_orphans(&*self.changeable()?, age, is_on("dry-run")?, is_on("external-paths")?)
     }
