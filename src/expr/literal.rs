@@ -5,8 +5,8 @@ use std::cmp::Ordering;
 use arrow::datatypes::DataType as Arrow;
 use bigdecimal::{BigDecimal, RoundingMode, ToPrimitive};
 
-use crate::error::Result;
-use crate::types::text::{NANOS_PER_DAY, parse_time, parse_timestamp};
+use crate::error::{Error, Result};
+use crate::types::text::{NANOS_PER_DAY, NANOS_PER_MILLI, parse_time, parse_timestamp};
 use crate::types::{Datum, Kind, nanos_per};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -53,7 +53,7 @@ impl Literal {
         }
     }
 
-    fn mismatch(&self, kind: &Kind) -> crate::Error {
+    fn mismatch(&self, kind: &Kind) -> Error {
         match self {
             Literal::Number(text) => err!(Invalid, "the number {text:.100} is no {kind}"),
             Literal::Text(text) => err!(Invalid, "'{text:.100}' is no {kind}"),
@@ -118,7 +118,7 @@ fn place_time(text: &str, kind: &Kind) -> Option<Place> {
     };
     let (nanos, step, limit, unit) = match kind.to_arrow() {
         Arrow::Date32 => (local()?, NANOS_PER_DAY, 1 << 31, 1),
-        Arrow::Time32(_) => (parse_time(text)?, 1_000_000, 1 << 31, 1),
+        Arrow::Time32(_) => (parse_time(text)?, NANOS_PER_MILLI, 1 << 31, 1),
         Arrow::Timestamp(unit, _) => (local()?, nanos_per(unit).into(), 1 << 63, nanos_per(unit).into()),
         _ => return None,
     };

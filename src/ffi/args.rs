@@ -45,6 +45,12 @@ impl<T> Out<T> {
     }
 }
 
+/// Checks `out` before any work is done, and writes it only if `make` succeeds.
+pub unsafe fn give<T>(out: *mut T, make: impl FnOnce() -> Result<T>) -> Result<()> {
+    let out = unsafe { Out::new(out, "out")? };
+    make().map(|value| out.set(value))
+}
+
 /// Writes an output that may be NULL.
 pub unsafe fn set_optional<T>(pointer: *mut T, value: T) {
     if !pointer.is_null() {

@@ -7,7 +7,7 @@ use arrow::datatypes::Schema;
 use arrow::ffi::{FFI_ArrowArray, FFI_ArrowSchema};
 use parking_lot::Mutex;
 
-use super::args::{Out, c_string};
+use super::args::{c_string, give};
 use super::arrow_in::{ArrowArray, ArrowSchema};
 use super::error::{forebay_error, new_error};
 use super::handle::{Owned, free};
@@ -76,8 +76,7 @@ impl ArrowArrayStream {
 }
 
 pub unsafe fn give_stream(out: *mut ArrowArrayStream, make: impl FnOnce() -> Result<Stream>) -> Result<()> {
-    let out = unsafe { Out::new(out, "out")? };
-    make().map(|stream| out.set(ArrowArrayStream::new(stream)))
+    unsafe { give(out, || make().map(ArrowArrayStream::new)) }
 }
 
 /// `None` unless the stream is live and ours.
@@ -98,10 +97,7 @@ unsafe fn callback<T>(
     else {
         return libc::EINVAL;
     };
-    let call = || {
-        let out = unsafe { Out::new(out, "out")? };
-        make(&mut exported.stream.get("stream")?.lock()).map(|value| out.set(value))
-    };
+    let call = || unsafe { give(out, || make(&mut exported.stream.get("stream")?.lock())) };
     let Err(error) = super::call::run(call) else { return 0 };
     let number = match error.code {
         Code::Invalid => libc::EINVAL,

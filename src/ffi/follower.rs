@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use super::args::{Out, byte_strings, forebay_bytes};
+use super::args::{Out, byte_strings, forebay_bytes, give};
 use super::arrow_out::ArrowArrayStream;
 use super::error::{forebay_error, guard};
 use super::handle::{Handle, Owned, free, get, handle};
@@ -106,10 +106,7 @@ pub unsafe extern "C" fn forebay_follower_position(
     follower: *const forebay_follower,
     out: *mut i64,
 ) -> *mut forebay_error {
-    guard(|| unsafe {
-        let out = Out::new(out, "out")?;
-        get(follower)?.lock().position().map(|position| out.set(position.unwrap_or(0)))
-    })
+    guard(|| unsafe { give(out, || Ok(get(follower)?.lock().position()?.unwrap_or(0))) })
 }
 
 /// Gives the position after all that the follower has given as bytes, which are versioned and can be stored. It works

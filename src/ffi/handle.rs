@@ -3,10 +3,10 @@
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
-use super::args::Out;
+use super::args::give;
 use super::call;
-use crate::Log;
 use crate::error::Result;
+use crate::runtime::Log;
 
 /// A value whose threads and locks exist only in the process that made it.
 pub struct Owned<T> {
@@ -51,12 +51,7 @@ pub trait Handle: Sized {
 
     /// Checks `out`, and on success points it at a new handle of what `make` gives.
     unsafe fn create(out: *mut *mut Self, make: impl FnOnce() -> Result<Self::Inner>) -> Result<()> {
-        let out = unsafe { Out::new(out, "out")? };
-        make().map(|inner| out.set(Self::into_raw(inner)))
-    }
-
-    fn into_raw(inner: Self::Inner) -> *mut Self {
-        Box::into_raw(Box::new(Self::wrap(Owned::new(inner))))
+        unsafe { give(out, || Ok(Box::into_raw(Box::new(Self::wrap(Owned::new(make()?)))))) }
     }
 }
 

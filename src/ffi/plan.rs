@@ -2,7 +2,7 @@
 
 use std::ffi::{CString, c_char};
 
-use super::args::{Out, c_string, forebay_bytes};
+use super::args::{Out, c_string, forebay_bytes, give};
 use super::error::{forebay_error, guard};
 use super::handle::free;
 use super::scan::{current, forebay_scan};
@@ -41,10 +41,7 @@ pub unsafe extern "C" fn forebay_scan_plan(
     scan: *const forebay_scan,
     out: *mut *mut forebay_plan,
 ) -> *mut forebay_error {
-    guard(|| unsafe {
-        let out = Out::new(out, "out")?;
-        current(scan)?.plan().map(|plan| out.set(new_plan(plan)))
-    })
+    guard(|| unsafe { give(out, || current(scan)?.plan().map(new_plan)) })
 }
 
 /// The id of the plan's snapshot, or 0 if the table has none or the plan is NULL.

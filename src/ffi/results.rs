@@ -2,7 +2,7 @@
 
 use std::ffi::{CString, c_char};
 
-use super::args::{Out, c_string, forebay_bytes};
+use super::args::{c_string, forebay_bytes, give};
 use super::handle::free;
 use crate::error::Result;
 
@@ -13,14 +13,12 @@ pub struct forebay_buffer(Vec<u8>);
 pub struct forebay_names(Vec<CString>);
 
 pub unsafe fn give_buffer(out: *mut *mut forebay_buffer, make: impl FnOnce() -> Result<Vec<u8>>) -> Result<()> {
-    let out = unsafe { Out::new(out, "out")? };
-    make().map(|bytes| out.set(Box::into_raw(Box::new(forebay_buffer(bytes)))))
+    unsafe { give(out, || Ok(Box::into_raw(Box::new(forebay_buffer(make()?))))) }
 }
 
 pub unsafe fn give_names(out: *mut *mut forebay_names, make: impl FnOnce() -> Result<Vec<String>>) -> Result<()> {
-    let out = unsafe { Out::new(out, "out")? };
-    make()
-        .map(|names| out.set(Box::into_raw(Box::new(forebay_names(names.iter().map(|name| c_string(name)).collect())))))
+    let list = |names: Vec<String>| forebay_names(names.iter().map(|name| c_string(name)).collect());
+    unsafe { give(out, || Ok(Box::into_raw(Box::new(list(make()?))))) }
 }
 
 /// The bytes, valid until the buffer is freed. None for NULL.

@@ -4,7 +4,7 @@ use std::ffi::c_char;
 
 use parking_lot::Mutex;
 
-use super::args::{Out, byte_strings, forebay_bytes, text, texts};
+use super::args::{byte_strings, forebay_bytes, give, text, texts};
 use super::arrow_out::{ArrowArrayStream, give_stream};
 use super::error::{forebay_error, guard};
 use super::filter::forebay_filter;
@@ -90,10 +90,7 @@ pub unsafe extern "C" fn forebay_scan_read(
 /// Errors: as `forebay_scan_read`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn forebay_scan_count(scan: *const forebay_scan, out: *mut u64) -> *mut forebay_error {
-    guard(|| unsafe {
-        let out = Out::new(out, "out")?;
-        current(scan)?.count().map(|rows| out.set(rows))
-    })
+    guard(|| unsafe { give(out, || current(scan)?.count()) })
 }
 
 /// Reads splits of the same table in order, which it borrows, with this scan's columns, conditions and limit. A

@@ -2,7 +2,7 @@
 
 use std::ffi::c_char;
 
-use super::args::{self, Out, forebay_option, set_optional, text};
+use super::args::{self, forebay_option, give, set_optional, text};
 use super::arrow_in::ArrowSchema;
 use super::arrow_out::export_schema;
 use super::catalog::forebay_catalog;
@@ -87,10 +87,7 @@ pub unsafe extern "C" fn forebay_table_schema(
     table: *const forebay_table,
     out: *mut ArrowSchema,
 ) -> *mut forebay_error {
-    guard(|| unsafe {
-        let out = Out::new(out, "out")?;
-        export_schema(&get(table)?.schema()).map(|schema| out.set(schema))
-    })
+    guard(|| unsafe { give(out, || export_schema(&get(table)?.schema())) })
 }
 
 /// Gives the columns, keys and stored options as the JSON of Paimon's schema files.

@@ -2,6 +2,8 @@
 
 use super::list::File;
 use crate::error::{Result, suggestion};
+use crate::storage::file_name;
+use crate::types::text::NANOS_PER_MILLI;
 use crate::types::{Datum, Field, Kind};
 
 #[derive(Clone, Copy)]
@@ -46,9 +48,9 @@ impl Metadata {
     pub fn of(self, root: &str, file: &File) -> Datum<'static> {
         match self {
             Metadata::Path => Datum::text(file.bare_path(root)),
-            Metadata::Name => Datum::text(file.path(root).rsplit('/').next().unwrap_or_default()),
+            Metadata::Name => Datum::text(file_name(&file.path(root))),
             Metadata::Size => Datum::Int(file.size.into()),
-            Metadata::Modified => Datum::Int(i128::from(file.modified_millis) * 1_000_000),
+            Metadata::Modified => Datum::Int(i128::from(file.modified_millis) * NANOS_PER_MILLI),
         }
     }
 }

@@ -15,7 +15,7 @@ use crate::format::plain::{PlainFile, Wanted};
 use crate::meta::Context;
 use crate::options::PlainFormat;
 use crate::runtime::{Ahead, Prefetch};
-use crate::storage::Source;
+use crate::storage::{Source, file_name};
 use crate::types::{Batch, Batches, Datum, Field, deferred, row_kind};
 
 struct Query {
@@ -87,7 +87,7 @@ fn open(
     let path = file.path(&table.paths.root);
     ensure!(source.size() == file.size, Conflict, "{path} has changed since it was listed");
     let closed = directory.inferred || directory.options.refuses_extra;
-    PlainFile::open(source, path.rsplit('/').next().unwrap_or_default(), &directory.options, columns, closed)
+    PlainFile::open(source, file_name(&path), &directory.options, columns, closed)
 }
 
 impl Query {

@@ -2,7 +2,6 @@
 //! name.
 
 use arrow::array::{Array, ArrayRef, AsArray, new_null_array};
-use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::DataType as Arrow;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use chrono::{Datelike, NaiveDate};
@@ -11,7 +10,7 @@ use foldhash::HashMap;
 use crate::error::Result;
 use crate::expr::Literal;
 use crate::types::nested::Parts;
-use crate::types::{Cells, Datum, Field, Kind, Zone, accept, nanos_per, relabel, to_array};
+use crate::types::{Cells, Datum, Field, Kind, Zone, accept, checked_cast, nanos_per, relabel, to_array};
 
 #[derive(Clone, Copy)]
 pub struct Conform {
@@ -62,7 +61,7 @@ impl Conform {
 
     /// Leaves to [`accept`] what a host's batch may hold too.
     fn convert(&self, array: &ArrayRef, to: &Kind) -> Result<ArrayRef> {
-        let cast = || Ok(cast_with_options(array, &to.to_arrow(), &CastOptions { safe: false, ..Default::default() })?);
+        let cast = || checked_cast(array, &to.to_arrow());
         match (array.data_type(), to, Parts::of(array)) {
             (_, _, Some(parts)) if to.is_nested() => self.nested(array, parts, to),
             (Arrow::Utf8, ..) if to.is_binary() && !self.base64 => cast(),

@@ -8,6 +8,7 @@ use foldhash::{HashMap, HashSet};
 use crate::error::{Code, Result, despite_expiry, if_found};
 use crate::expr::Expr;
 use crate::meta::{Context, DataFile, Entry, Manifest, Snapshot, changelogs, index, manifest, references, snapshot};
+use crate::storage::file_name;
 
 /// How often the references are read again while Java's expiry, which deletes a snapshot after its files, is under way.
 const ATTEMPTS: u32 = 6;
@@ -38,7 +39,7 @@ fn names(file: &DataFile) -> impl Iterator<Item = &String> {
 
 impl Garbage {
     fn add(&mut self, layer: Layer, path: String) {
-        let paths = self.files.entry(path.rsplit('/').next().unwrap_or_default().into()).or_default();
+        let paths = self.files.entry(file_name(&path).into()).or_default();
         if paths.iter().all(|(_, other)| *other != path) {
             paths.push((layer, path));
         }

@@ -30,6 +30,11 @@ pub fn get<T: Value>(options: &Options, key: &str) -> Result<Option<T>> {
     options.get(key).map(|text| parse(key, text)).transpose()
 }
 
+/// Whether the option `key` is set to true.
+pub fn is_on(options: &Options, key: &str) -> Result<bool> {
+    Ok(get(options, key)? == Some(true))
+}
+
 fn parse<T: Value>(key: &str, text: &str) -> Result<T> {
     T::parse(if T::TRIMMED { text.trim() } else { text })
         .ok_or_else(|| err!(Invalid, "option '{key}' is '{text}', but must be {}", T::expected()))

@@ -24,7 +24,7 @@ macro_rules! parsed {
     )*};
 }
 
-parsed!(bool => "true or false", i32 => "an integer", i64 => "an integer", usize => "a count", f64 => "a number");
+parsed!(bool => "true or false", i32 => "an integer", i64 => "an integer", usize => "a count");
 
 impl Value for String {
     fn parse(text: &str) -> Option<Self> {

@@ -34,7 +34,7 @@ struct Excludes;
 
 impl Exclusion {
     pub fn new(runtime: &Arc<Runtime>, address: &str, options: &Options) -> Result<Exclusion> {
-        let single_writer = options::get(options, SINGLE_WRITER)?.unwrap_or(false).then(Arc::default);
+        let single_writer = options::is_on(options, SINGLE_WRITER)?.then(Arc::default);
         Ok(Exclusion { runtime: runtime.clone(), address: address.into(), single_writer })
     }
 

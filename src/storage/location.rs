@@ -41,6 +41,11 @@ pub fn oss_host(host: &str) -> (&str, Option<&str>) {
     host.split_once('.').map_or((host, None), |(bucket, endpoint)| (bucket, Some(endpoint)))
 }
 
+/// The last part of a path.
+pub fn file_name(path: &str) -> &str {
+    path.rsplit_once('/').map_or(path, |(_, name)| name)
+}
+
 pub(super) fn parent(path: &str) -> &str {
     path.rsplit_once('/').map_or(path, |(dir, _)| dir)
 }

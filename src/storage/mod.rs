@@ -20,7 +20,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 pub use local::Local;
-pub use location::{is_remote, oss_host, path_of};
+pub use location::{file_name, is_remote, oss_host, path_of};
 pub use metered::metered;
 pub use object::oss_endpoint;
 pub use pipeline::{Ask, Expected, Pipeline};

@@ -72,6 +72,11 @@ impl<'a> Settings<'a> {
         Ok(self.get(name)?.or_else(|| variables.iter().find_map(|name| variable(name))))
     }
 
+    /// The endpoint in a URL of `oss://`, or else the option's or the environment's.
+    pub fn oss_endpoint(&self, in_url: Option<&str>) -> Result<Option<String>> {
+        Ok(in_url.map(String::from).or(self.text("endpoint", &["OSS_ENDPOINT"])?))
+    }
+
     /// Data must not be stored in the clear by a user who asked for encryption.
     pub fn refuse_encryption(&self) -> Result<()> {
         for scope in self.scopes() {

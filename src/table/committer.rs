@@ -45,47 +45,25 @@ impl Committer {
         })
     }
 
-    /// Safe to repeat: only what is missing is applied.
-    pub fn commit(&mut self, checkpoint: i64, messages: &[&[u8]], options: &CommitOptions) -> Result<Outcome> {
-        self.run(checkpoint, messages, &Replace::Nothing, options)
-    }
-
-    /// Replaces the partitions that match the `column = value` pairs of `partition`, or of those only the ones that
-    /// the messages write to, if the table has partitions and `dynamic-partition-overwrite` is on.
-    pub fn overwrite(
+    /// An overwrite has `replaced`: the values of partition columns that all that it writes and replaces must have.
+    pub fn commit(
         &mut self,
         checkpoint: i64,
         messages: &[&[u8]],
-        partition: &Options,
+        replaced: Option<&Options>,
         options: &CommitOptions,
     ) -> Result<Outcome> {
-        let filter = Partition::filter_from_spec(&self.table, partition)?;
         let dynamic = self.table.options.dynamic_overwrite && !self.table.schema.partition_keys.is_empty();
-        self.run(
-            checkpoint,
-            messages,
-            &if dynamic { Replace::Written(filter) } else { Replace::Matching(filter) },
-            options,
-        )
-    }
-
-    /// Deletes the files of messages that have not been committed.
-    pub fn abort(&mut self, messages: &[&[u8]]) -> Result<()> {
-        self.inner.abort(&parse(messages)?)
-    }
-
-    fn run(
-        &mut self,
-        checkpoint: i64,
-        messages: &[&[u8]],
-        replace: &Replace,
-        options: &CommitOptions,
-    ) -> Result<Outcome> {
+        let replace = match replaced.map(|spec| Partition::filter_from_spec(&self.table, spec)).transpose()? {
+            None => Replace::Nothing,
+            Some(filter) if dynamic => Replace::Written(filter),
+            Some(filter) => Replace::Matching(filter),
+        };
         let tag_due = (!self.table.options.write_only).then(|| self.auto_tags.wants_snapshot(&self.table));
         // A tag that cannot be read is reported after the commit.
         let options = &CommitOptions { forced: options.forced || matches!(tag_due, Some(Ok(true))), ..options.clone() };
         let messages = parse(messages)?;
-        let outcome = self.inner.commit(checkpoint, &messages, replace, options);
+        let outcome = self.inner.commit(checkpoint, &messages, &replace, options);
         let mut outcome = outcome.inspect_err(|_| self.table.runtime.counters.add(Counter::CommitFailures, 1))?;
         // Rows that are left on level 0 of such a table would be in no changelog, or in no scan.
         let announces_fully = self.table.options.changelog_producer == ChangelogProducer::FullCompaction;
@@ -107,6 +85,11 @@ impl Committer {
             expire_after_commit(&self.table, &mut self.auto_tags, &mut self.expirer, outcome.snapshot);
         }
         Ok(outcome)
+    }
+
+    /// Deletes the files of messages that have not been committed.
+    pub fn abort(&mut self, messages: &[&[u8]]) -> Result<()> {
+        self.inner.abort(&parse(messages)?)
     }
 
     /// The commit stands whatever happens here, as with the expiry of snapshots.

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::Table;
+use crate::compact::small_file_bytes;
 use crate::error::Result;
 use crate::maintain::{self, CheckProgress, Checked};
 use crate::meta::{Context, check_name, snapshot};
@@ -24,7 +25,7 @@ impl Table {
         let table = self.stored()?;
         Ok(Layout {
             buckets: table.options.bucket.try_into().unwrap_or(0),
-            small_file_bytes: crate::compact::small_file_bytes(table) as u64,
+            small_file_bytes: small_file_bytes(table) as u64,
             sorted_runs: table.shape.keyed().then_some(table.options.compaction_trigger),
         })
     }
@@ -36,21 +37,23 @@ impl Table {
         let table = self.stored()?;
         let paths = &table.paths;
         table.check_exists()?;
-        let is_set = |key| options::get(options, key).map(|value| value == Some(true));
-        let states = match (options::get::<i64>(options, "snapshot")?, options.get("tag"), is_set("all")?) {
-            (Some(id), None, false) => vec![paths.item("snapshot", id)],
-            (None, Some(tag), false) => check_name("tag", tag).map(|()| vec![paths.item("tag", tag)])?,
-            (None, None, false) => Vec::from_iter(snapshot::ids(table)?.pop().map(|id| paths.item("snapshot", id))),
-            (None, None, true) => {
-                let ids = snapshot::ids(table)?;
-                // Ids have no gaps, so the one after each but the last must be there too.
-                let with_next = ids.windows(2).flat_map(|pair| [pair[0], pair[0] + 1]).chain(ids.last().copied());
-                let snapshots = BTreeSet::from_iter(with_next).into_iter().map(|id| paths.item("snapshot", id));
-                snapshots.chain(paths.list(&*table.store, "tag")?.iter().map(|tag| paths.item("tag", tag))).collect()
-            }
-            _ => return Err(err!(Invalid, "only one of the options 'snapshot', 'tag' and 'all' can be set")),
-        };
-        maintain::check(table, &states, is_set("quick")?, progress)
+        let states =
+            match (options::get::<i64>(options, "snapshot")?, options.get("tag"), options::is_on(options, "all")?) {
+                (Some(id), None, false) => vec![paths.item("snapshot", id)],
+                (None, Some(tag), false) => check_name("tag", tag).map(|()| vec![paths.item("tag", tag)])?,
+                (None, None, false) => Vec::from_iter(snapshot::ids(table)?.pop().map(|id| paths.item("snapshot", id))),
+                (None, None, true) => {
+                    let ids = snapshot::ids(table)?;
+                    // Ids have no gaps, so the one after each but the last must be there too.
+                    let with_next = ids.windows(2).flat_map(|pair| [pair[0], pair[0] + 1]).chain(ids.last().copied());
+                    let snapshots = BTreeSet::from_iter(with_next).into_iter().map(|id| paths.item("snapshot", id));
+                    snapshots
+                        .chain(paths.list(&*table.store, "tag")?.iter().map(|tag| paths.item("tag", tag)))
+                        .collect()
+                }
+                _ => return Err(err!(Invalid, "only one of the options 'snapshot', 'tag' and 'all' can be set")),
+            };
+        maintain::check(table, &states, options::is_on(options, "quick")?, progress)
     }
 
     /// The same table for a dry run: it sees its own changes, but they reach only the rehearsal.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crate::error::{Result, suggestion};
 use crate::files::Directory;
 use crate::meta::Context;
+use crate::options;
 use crate::read::{SYSTEM_TABLES, SystemTable};
 use crate::types::{self, Field};
 
@@ -52,7 +53,7 @@ impl Kind {
         let mut order = Vec::from_iter(0..fields.len());
         if let Kind::AuditLog = self {
             const NUMBERED: &str = "table-read.sequence-number.enabled";
-            let numbered = crate::options::get(&table.options.all, NUMBERED)? == Some(true);
+            let numbered = options::is_on(&table.options.all, NUMBERED)?;
             ensure!(!numbered, Unsupported, "Forebay cannot read {AUDIT_LOG} with '{NUMBERED}' = 'true'");
             // It comes last here, so that the others keep their indexes.
             order.insert(0, fields.len());

@@ -34,7 +34,7 @@ impl Committer {
     /// Safe to repeat: only what is missing is applied.
     pub fn commit(&mut self, checkpoint: i64, messages: &[&[u8]], options: &CommitOptions) -> Result<Outcome> {
         match &mut self.0 {
-            Either::Paimon(committer) => committer.commit(checkpoint, messages, options),
+            Either::Paimon(committer) => committer.commit(checkpoint, messages, None, options),
             Either::Files(committer) => committer.commit(checkpoint, messages, None),
         }
     }
@@ -49,7 +49,7 @@ impl Committer {
         options: &CommitOptions,
     ) -> Result<Outcome> {
         match &mut self.0 {
-            Either::Paimon(committer) => committer.overwrite(checkpoint, messages, partition, options),
+            Either::Paimon(committer) => committer.commit(checkpoint, messages, Some(partition), options),
             Either::Files(committer) => committer.commit(checkpoint, messages, Some(partition)),
         }
     }

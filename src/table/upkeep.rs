@@ -156,10 +156,10 @@ impl Table {
     pub fn remove_orphans(&self, options: &Options) -> Result<Vec<String>> {
         options::allow_only(options, &["older-than", "dry-run", "external-paths"])?;
         let age = options::get(options, "older-than")?.unwrap_or(ORPHAN_AGE);
-        let is_on = |key| options::get(options, key).map(|on| on == Some(true));
+        let dry_run = options::is_on(options, "dry-run")?;
         if let Kind::Files(_) = self.kind {
-            return files::remove_orphans(&self.context, age, is_on("dry-run")?);
+            return files::remove_orphans(&self.context, age, dry_run);
         }
-        maintain::remove_orphans(&*self.changeable()?, age, is_on("dry-run")?, is_on("external-paths")?)
+        maintain::remove_orphans(&*self.changeable()?, age, dry_run, options::is_on(options, "external-paths")?)
     }
 }

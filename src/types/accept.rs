@@ -5,7 +5,8 @@ use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::{DataType as Arrow, Decimal128Type};
 
 use super::nested::Parts;
-use super::{Cells, DataType, Kind, MAX_LENGTH, Values, nanos_per, relabel};
+use super::text::last_digit;
+use super::{Cells, DataType, Field, Kind, MAX_LENGTH, Values, nanos_per, relabel};
 use crate::error::{Code, Result};
 
 pub fn accept(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
@@ -14,7 +15,8 @@ pub fn accept(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
     Ok(array)
 }
 
-pub(super) fn checked_cast(array: &dyn Array, to: &Arrow) -> Result<ArrayRef> {
+/// Fails for a value that does not fit, which Arrow would make NULL.
+pub fn checked_cast(array: &dyn Array, to: &Arrow) -> Result<ArrayRef> {
     Ok(cast_with_options(array, to, &CastOptions { safe: false, ..Default::default() })?)
 }
 
@@ -46,7 +48,7 @@ fn convert_nested(array: &ArrayRef, to: &Kind) -> Result<ArrayRef> {
             vec![convert(&parts.children[0], &key.kind)?, convert(&parts.children[1], &value.kind)?]
         }
         (Arrow::Struct(given), Kind::Row(fields), _) if given.len() == fields.len() => {
-            let member = |field: &super::Field| match given.find(&field.name) {
+            let member = |field: &Field| match given.find(&field.name) {
                 Some((index, _)) => convert(&parts.children[index], field.kind()),
                 None => Err(err!(Invalid, "its member '{}' is missing", field.name)),
             };
@@ -105,7 +107,7 @@ fn check_fit(array: &ArrayRef, to: &Kind) -> Result<()> {
             all(&|cells, row| cells.get(row).int().is_some_and(|millis| (0..86_400_000).contains(&millis)))
         }
         (Kind::Timestamp(precision) | Kind::Instant(precision), Arrow::Timestamp(unit, _)) => {
-            let step = 10i64.pow(9 - u32::from(*precision)) / nanos_per(*unit);
+            let step = last_digit(*precision) as i64 / nanos_per(*unit);
             step == 1 || all(&|cells, row| matches!(&cells.values, Values::I64(values, _) if values[row] % step == 0))
         }
         _ => true,

@@ -6,10 +6,9 @@
 use arrow::array::ArrayRef;
 use bytes::Bytes;
 
+use super::text::NANOS_PER_MILLI;
 use super::{Cells, Datum, Kind, Row, Values};
 use crate::error::Result;
-
-const NANOS_PER_MILLI: i128 = 1_000_000;
 
 fn header_size(fields: usize) -> usize {
     (fields + 8).div_ceil(64) * 8
@@ -47,8 +46,7 @@ impl<'a> Encoder<'a> {
         match (kind, value) {
             // Wide decimals and timestamps take their room even when NULL.
             (Kind::Decimal(19.., _), _) => {
-                let length =
-                    if value.is_null() { 0 } else { (136 - (int ^ (int >> 127)).leading_zeros() as usize) / 8 };
+                let length = if value.is_null() { 0 } else { big_endian_length(int) };
                 self.append(&int.to_be_bytes()[16 - length..], 16) | length as u64
             }
             (Kind::Timestamp(4..) | Kind::Instant(4..), _) => {
@@ -120,6 +118,11 @@ pub fn field<'a>(stored: &'a [u8], index: usize, kind: &Kind) -> Result<Datum<'a
         })
     };
     read().ok_or_else(|| err!(Corrupt, "a stored row has no {kind} as field {index}"))
+}
+
+/// The fewest bytes that hold an integer in two's complement.
+pub fn big_endian_length(int: i128) -> usize {
+    (136 - (int ^ (int >> 127)).leading_zeros() as usize) / 8
 }
 
 /// A two's complement integer of 1 to 16 bytes.

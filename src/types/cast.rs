@@ -3,7 +3,6 @@
 //! Integers wrap, a decimal that does not fit is NULL, text that does not parse is an error, and instants meet clock
 //! times in the process's time zone.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, StringArray};
@@ -11,11 +10,9 @@ use bigdecimal::{BigDecimal, RoundingMode, ToPrimitive};
 
 use super::accept::checked_cast;
 use super::nested::Parts;
-use super::text::{NANOS_PER_DAY, NANOS_PER_SECOND, sql_string};
+use super::text::{NANOS_PER_DAY, NANOS_PER_MILLI, NANOS_PER_SECOND, last_digit, sql_string};
 use super::{Cells, Datum, Kind, Zone, from_text, keeps_order, to_array};
 use crate::error::Result;
-
-const NANOS_PER_MILLI: i128 = 1_000_000;
 
 /// Whether Java Paimon and Forebay both read files that hold `from` once the column is of type `to`.
 pub fn can_cast(from: &Kind, to: &Kind) -> bool {
@@ -101,7 +98,7 @@ fn cast_value<'a>(value: Datum<'a>, from: &Kind, to: &Kind) -> Option<Datum<'a>>
             };
             let padding = std::iter::repeat(' ').take_while(|_| matches!(to, Kind::Char(_)));
             let text: String = sql_string(&value, from)?.chars().chain(padding).take(*length as usize).collect();
-            Datum::Bytes(Cow::Owned(text.into_bytes()))
+            Datum::text(text)
         }
         (Datum::Bytes(text), Kind::Decimal(precision, scale)) => {
             to_decimal(from_text::decimal(str::from_utf8(&text).ok()?)?, *precision, *scale)
@@ -169,7 +166,7 @@ fn cast_time(value: i128, from: &Kind, to: &Kind) -> i128 {
         (Kind::Int | Kind::BigInt, _) => nanos.div_euclid(NANOS_PER_SECOND),
         (Kind::Date, _) => nanos.div_euclid(NANOS_PER_DAY),
         (Kind::Time(_), _) => nanos.rem_euclid(NANOS_PER_DAY) / NANOS_PER_MILLI,
-        (_, Some((then, now))) if now < then => nanos - nanos.rem_euclid(NANOS_PER_SECOND / 10i128.pow(now.into())),
+        (_, Some((then, now))) if now < then => nanos - nanos.rem_euclid(last_digit(now)),
         _ => nanos,
     }
 }

@@ -3,7 +3,7 @@
 use bigdecimal::BigDecimal;
 use chrono::{NaiveDate, NaiveDateTime};
 
-use super::text::{NANOS_PER_DAY, NANOS_PER_SECOND, nanos_of};
+use super::text::{NANOS_PER_DAY, last_digit, nanos_of};
 use super::{Datum, Kind, Zone};
 
 /// `to` is a scalar type other than a string, bytes or a decimal.
@@ -20,7 +20,7 @@ pub fn parse(text: &str, to: &Kind) -> Option<Datum<'static>> {
         Kind::Date | Kind::Time(_) if counted => integer(text, 32)?,
         Kind::Date => date(text)?,
         Kind::Time(_) => time(text)?,
-        Kind::Timestamp(precision @ (0 | 3 | 6 | 9)) if counted => integer(text, 64)? * step(*precision),
+        Kind::Timestamp(precision @ (0 | 3 | 6 | 9)) if counted => integer(text, 64)? * last_digit(*precision),
         Kind::Timestamp(precision) => timestamp(text, *precision)?,
         Kind::Instant(precision) => Zone::Local.instant_at(timestamp(text, *precision)?),
         _ => integer(text, 8 * to.to_arrow().primitive_width()?)?,
@@ -33,11 +33,6 @@ pub fn decimal(text: &str) -> Option<BigDecimal> {
 
 fn is_digits(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
-}
-
-/// The nanoseconds in the last digit of a precision.
-fn step(precision: u8) -> i128 {
-    NANOS_PER_SECOND / 10i128.pow(precision.into())
 }
 
 /// A fraction is dropped.
@@ -83,5 +78,5 @@ fn time(text: &str) -> Option<i128> {
 fn timestamp(text: &str, precision: u8) -> Option<i128> {
     let whole = if text.contains(' ') { text } else { &format!("{text} 0:0:0") };
     let nanos = nanos_of(NaiveDateTime::parse_from_str(whole, "%Y-%m-%d %H:%M:%S%.f").ok()?);
-    Some(nanos - nanos.rem_euclid(step(precision)))
+    Some(nanos - nanos.rem_euclid(last_digit(precision)))
 }

@@ -17,7 +17,7 @@ mod spill;
 pub mod text;
 mod zone;
 
-pub use accept::accept;
+pub use accept::{accept, checked_cast};
 pub use arrow_type::fields_from_arrow;
 pub use batch::{Batch, Batches, array_bytes, deferred};
 pub use cast::can_cast;

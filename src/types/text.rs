@@ -5,8 +5,14 @@ use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime, Timelike};
 
 use super::{Datum, Kind};
 
+pub const NANOS_PER_MILLI: i128 = 1_000_000;
 pub const NANOS_PER_SECOND: i128 = 1_000_000_000;
 pub const NANOS_PER_DAY: i128 = 86_400 * NANOS_PER_SECOND;
+
+/// The nanoseconds in the last digit of a timestamp of this precision.
+pub fn last_digit(precision: u8) -> i128 {
+    NANOS_PER_SECOND / 10i128.pow(precision.into())
+}
 
 pub fn date_time(nanos: i128) -> Option<NaiveDateTime> {
     let seconds = nanos.div_euclid(NANOS_PER_SECOND).try_into().ok()?;
@@ -65,7 +71,7 @@ pub fn sql_string(value: &Datum<'_>, kind: &Kind) -> Option<String> {
     Some(match kind {
         Kind::Date => date_time(value.int()? * NANOS_PER_DAY)?.date().to_string(),
         Kind::Time(precision) => {
-            let mut text = with_fraction(date_time(value.int()? * 1_000_000)?, "%H:%M:%S", 1);
+            let mut text = with_fraction(date_time(value.int()? * NANOS_PER_MILLI)?, "%H:%M:%S", 1);
             text.truncate(if *precision == 0 { 8 } else { 9 + usize::from(*precision) });
             text
         }

@@ -7,7 +7,7 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
 use crate::args::Common;
-use crate::{failure, output, settings};
+use crate::{exit_code, failure, output, settings};
 
 pub struct App {
     pub runtime: Arc<Runtime>,
@@ -104,6 +104,11 @@ pub fn split_database(location: &str) -> Option<(&str, &str)> {
     })
 }
 
+/// A table's schema, as Paimon stores it.
+pub fn schema_of(table: &Table) -> Result<serde_json::Value> {
+    Ok(serde_json::from_slice(&table.describe()?)?)
+}
+
 /// The first Ctrl-C cancels the table's work, which then removes the files that it has begun. The second ends it at once.
 pub fn interruptible(table: &Table) -> Result<Table> {
     let (cancel, mut signals) = (Cancel::default(), Signals::new([SIGINT, SIGTERM])?);
@@ -111,7 +116,7 @@ pub fn interruptible(table: &Table) -> Result<Table> {
     std::thread::spawn(move || {
         let mut signals = signals.forever();
         signals.next().inspect(|_| cancel.trigger());
-        signals.next().inspect(|_| std::process::exit(crate::exit_code(Code::Cancelled).into()));
+        signals.next().inspect(|_| std::process::exit(exit_code(Code::Cancelled).into()));
     });
     Ok(table)
 }

@@ -7,7 +7,7 @@ use indicatif::HumanBytes;
 use serde_json::{Value, json};
 
 use crate::aligned::Aligned;
-use crate::app::App;
+use crate::app::{App, schema_of};
 use crate::args::When;
 use crate::change::amount;
 use crate::health::{Amount, Health, Worst};
@@ -34,7 +34,7 @@ pub struct Describe {
 pub fn describe(app: &App, arguments: Describe) -> Result<()> {
     let table = app.open(&arguments.table, arguments.when.options())?;
     let system = |name| app.open_system(&arguments.table, name, arguments.when.options());
-    let (schema, layout): (Value, _) = (serde_json::from_slice(&table.describe()?)?, table.layout()?);
+    let (schema, layout) = (schema_of(&table)?, table.layout()?);
     let health = Health::of(&system("files")?, &layout)?;
     if arguments.json {
         return say(format_args!("{:#}", json!({ "schema": schema, "health": health })));

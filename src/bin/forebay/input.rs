@@ -10,7 +10,7 @@ use clap::{Args, ValueEnum};
 use forebay::{Code, Error, Options, Result, Scan, Table};
 use tempfile::TempDir;
 
-use crate::app::App;
+use crate::app::{App, schema_of};
 use crate::failure;
 use crate::output::complain;
 use crate::settings::{flag, given};
@@ -139,7 +139,7 @@ impl<'a> Input<'a> {
         // A directory may have some columns in its paths, as in `dt=20240108`. A fault shows when the files are read.
         if let Some(files) = (!Path::new(&options["path"]).is_file()).then(|| self.open(None, &options).ok()).flatten()
         {
-            let schema: serde_json::Value = serde_json::from_slice(&files.describe()?)?;
+            let schema = schema_of(&files)?;
             let keys = schema["partitionKeys"].as_array().into_iter().flatten().filter_map(|key| key.as_str());
             options
                 .insert("partition".into(), Vec::from_iter(keys.filter(|key| columns.index_of(key).is_ok())).join(","));

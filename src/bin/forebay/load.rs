@@ -7,7 +7,7 @@ use arrow::datatypes::Schema;
 use clap::Args;
 use forebay::{Code, CommitOptions, Options, Result, Table, parse_columns};
 
-use crate::app::{App, interruptible};
+use crate::app::{App, interruptible, schema_of};
 use crate::change::{Change, amount};
 use crate::failure;
 use crate::input::{Input, Layout};
@@ -55,7 +55,7 @@ impl Keys {
 
     /// Rows that were meant to update others must not be appended to a table that has other keys.
     fn check(&self, table: &Table) -> Result<()> {
-        let schema: serde_json::Value = serde_json::from_slice(&table.describe()?)?;
+        let schema = schema_of(table)?;
         for (flag, wanted, key) in
             [("primary-key", &self.primary_key, "primaryKeys"), ("partition", &self.partition, "partitionKeys")]
         {
@@ -85,7 +85,7 @@ pub fn create(app: &App, arguments: Create) -> Result<()> {
     ))
 }
 
-/// Adds the rows of Parquet, CSV or JSON files to a table, in one atomic commit
+/// Adds the rows of Parquet, ORC, Avro, CSV or JSON files to a table, in one atomic commit
 ///
 /// Columns match by name. In a table with a primary key, a row updates the one that has its key.
 #[derive(Args)]

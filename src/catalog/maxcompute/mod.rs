@@ -76,7 +76,7 @@ struct Cell {
 }
 
 fn name_of(paths: &Paths) -> &str {
-    paths.root.rsplit('/').next().unwrap_or_default()
+    storage::file_name(&paths.root)
 }
 
 impl MaxCompute {

@@ -20,7 +20,7 @@ use crate::error::{Code, Error, Result};
 use crate::options::{self, Options};
 use crate::runtime::{Credentials, Runtime, millis};
 use crate::storage::keys::{ALIBABA_VARIABLES, KeyNames, Keys, redact};
-use crate::storage::{Scope, http};
+use crate::storage::{Scope, file_name, http};
 
 const KEYS: KeyNames = KeyNames {
     prefix: "maxcompute.",
@@ -119,7 +119,7 @@ impl Rest {
             escape(statement)
         );
         let location = self.call(&Method::POST, &["instances"], &[], &job)?.location;
-        let (id, env) = (location.rsplit('/').next().unwrap_or_default(), &self.runtime.env);
+        let (id, env) = (file_name(&location), &self.runtime.env);
         ensure!(!id.is_empty(), Unavailable, "{} started no instance", self.endpoint);
         let (path, started, mut pause) = (["instances", id], env.now_millis(), Duration::from_millis(10));
         while self.read::<Instance>(&path, &[])?.status != "Terminated" {

@@ -4,6 +4,7 @@ use arrow::array::{Array, ArrayRef};
 use arrow::buffer::{NullBuffer, OffsetBuffer};
 use serde::{Serialize, Serializer};
 
+use crate::types::binary_row::big_endian_length;
 use crate::types::nested::Parts;
 use crate::types::{Cells, Kind, Values};
 
@@ -71,8 +72,7 @@ impl Serialize for Cell<'_> {
             Shape::Scalar(Values::I32(values)) => out.serialize_i32(values[row]),
             Shape::Scalar(Values::I64(values, _)) => out.serialize_i64(values[row]),
             Shape::Scalar(Values::I128(values)) => {
-                let sign_bits = (values[row] ^ values[row] >> 127).leading_zeros() as usize;
-                out.serialize_bytes(&values[row].to_be_bytes()[(sign_bits - 1) / 8..])
+                out.serialize_bytes(&values[row].to_be_bytes()[16 - big_endian_length(values[row])..])
             }
             Shape::Scalar(Values::F32(values)) => out.serialize_f32(values[row]),
             Shape::Scalar(Values::F64(values)) => out.serialize_f64(values[row]),

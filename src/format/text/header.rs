@@ -3,6 +3,7 @@
 use std::io::{Cursor, Read};
 
 use super::csv::{Dialect, count_named};
+use super::records::BYTE_ORDER_MARK;
 use crate::error::Result;
 use crate::options::{FileOptions, Letter};
 use crate::types::Field;
@@ -21,7 +22,7 @@ pub fn detect(
 ) -> Result<Box<dyn Read + Send>> {
     let mut start = Vec::new();
     input.by_ref().take(START_BYTES).read_to_end(&mut start)?;
-    let text = start.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&start);
+    let text = start.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&start);
     let lines = text.split(|byte| b"\r\n".contains(byte)).filter(|line| !line.is_empty());
     let lines = lines.filter(|line| !(options.csv_comments && line.starts_with(b"#")));
     let lines = Vec::from_iter(lines.skip(options.csv_skipped).take(TITLE_ROWS));

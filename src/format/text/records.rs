@@ -9,6 +9,7 @@ use memchr::{memchr, memchr_iter};
 use super::{csv, json};
 use crate::error::{Error, Result};
 
+pub const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 const READ_BYTES: usize = 1 << 20;
 const PIECE_RECORDS: usize = 8192;
 const LONGEST_RECORD: usize = 128 << 20;
@@ -69,7 +70,9 @@ impl Records {
         if !matches!(records.syntax, Syntax::Lines { is_text: false }) {
             let wide = records.rest.starts_with(b"\xff\xfe") || records.rest.starts_with(b"\xfe\xff");
             ensure!(!wide, Corrupt, "line 1: the text is UTF-16, and must be saved as UTF-8");
-            records.rest = records.rest.slice(if records.rest.starts_with(b"\xef\xbb\xbf") { 3 } else { 0 }..);
+            if records.rest.starts_with(BYTE_ORDER_MARK) {
+                records.rest = records.rest.slice(BYTE_ORDER_MARK.len()..);
+            }
         }
         Ok(records)
     }

@@ -15,7 +15,7 @@ use sdk::{Api, File, JDO_OPEN_FLAG_CREATE, JDO_OPEN_FLAG_OVERWRITE, JDO_OPEN_FLA
 use super::blocks::Blocks;
 use super::exclusive::{CreateOnly, Exclusion};
 use super::keys::{KeyNames, Keys, OSS_KEYS};
-use super::settings::{Scope, Settings, variable};
+use super::settings::{OSS_PREFIXES, Scope, Settings, variable};
 use super::{Listed, Sink, Source, Store, check_range, http, location};
 use crate::error::{Code, Result, if_found};
 use crate::options::Options;
@@ -30,8 +30,8 @@ const BUFFER_BYTES: usize = 4 << 20;
 pub fn serves(host: &str, options: &Options) -> Result<bool> {
     let ((bucket, in_url), own) = (location::oss_host(host), Scope { prefix: PREFIXES[0], options });
     let listed = own.text("buckets").map(|names| names.split([';', ',']).any(|name| name.trim() == bucket));
-    let endpoint = Settings::new(options, &PREFIXES[1..], bucket).text("endpoint", &["OSS_ENDPOINT"])?;
-    let is_hdfs = in_url.or(endpoint.as_deref()).is_some_and(|endpoint| endpoint.contains("oss-dls"));
+    let endpoint = Settings::new(options, OSS_PREFIXES, bucket).oss_endpoint(in_url)?;
+    let is_hdfs = endpoint.is_some_and(|endpoint| endpoint.contains("oss-dls"));
     Ok(is_hdfs || listed.unwrap_or(own.text("endpoint").is_some()))
 }
 
@@ -55,7 +55,7 @@ impl Hdfs {
         let settings = Settings::new(options, PREFIXES, bucket);
         let at_home = || variable("JINDOSDK_HOME").map(|home| format!("{home}/lib/native/{LIBRARY}"));
         let api = Api::load(&settings.get("library")?.or_else(at_home).unwrap_or(LIBRARY.into()))?;
-        let endpoint = in_url.map(String::from).or(settings.text("endpoint", &["OSS_ENDPOINT"])?);
+        let endpoint = settings.oss_endpoint(in_url)?;
         let endpoint = endpoint.ok_or_else(|| err!(Invalid, "option 'fs.oss.jindo.endpoint' is missing"))?;
         let url = format!("oss://{bucket}.{}", http::endpoint("fs.oss.jindo.endpoint", &endpoint)?.authority());
         let names = KeyNames { prefix: PREFIXES[0], ..OSS_KEYS };
@@ -138,7 +138,10 @@ impl CreateOnly for Hdfs {
 impl Store for Hdfs {
     /// A file is empty for a moment while it is being replaced.
     fn get(&self, path: &str) -> Result<Bytes> {
-        let read = || Stored { hdfs: self.clone(), path: path.into(), size: self.status(path)?.size }.whole();
+        let read = || {
+            let size = self.status(path)?.size;
+            Stored { hdfs: self.clone(), path: path.into(), size }.read(0..size)
+        };
         let mut bytes = read();
         for pause in [10, 50, 250] {
             if bytes.as_ref().map_or_else(|error| error.code == Code::Corrupt, Bytes::is_empty) {
@@ -226,12 +229,6 @@ struct Stored {
     hdfs: Hdfs,
     path: String,
     size: u64,
-}
-
-impl Stored {
-    fn whole(&self) -> Result<Bytes> {
-        self.read(0..self.size)
-    }
 }
 
 impl Source for Stored {

@@ -8,8 +8,9 @@ use libloading::Library;
 
 use crate::error::{Code, Error, Result};
 use crate::runtime::Credentials;
-use crate::storage::Listed;
+use crate::storage::http::root_cause;
 use crate::storage::keys::redact;
+use crate::storage::{Listed, file_name};
 
 type Handle = *mut c_void;
 type Text = *const c_char;
@@ -104,7 +105,7 @@ impl Api {
                 Unsupported,
                 "OSS-HDFS needs Alibaba's JindoSDK 6: install it, and set JINDOSDK_HOME, or set 'fs.oss.jindo.library' \
                  to the path of its libjindosdk_c.so ({})",
-                crate::storage::http::root_cause(&error)
+                root_cause(&error)
             )
         })?;
         loaded.push((path.into(), process, Box::leak(api.into())));
@@ -212,7 +213,7 @@ impl Session {
         unsafe {
             let path = string((api.jdo_getFileStatusPath)(status));
             Listed {
-                name: path.trim_end_matches('/').rsplit('/').next().unwrap_or_default().into(),
+                name: file_name(path.trim_end_matches('/')).into(),
                 is_dir: (api.jdo_getFileStatusType)(status) == JDO_FILE_TYPE_DIRECTORY,
                 size: (api.jdo_getFileStatusSize)(status).max(0) as u64,
                 modified_millis: (api.jdo_getFileStatusMtime)(status),

@@ -57,7 +57,7 @@ impl Endpoint {
 }
 
 fn oss_url(in_url: Option<&str>, settings: &Settings<'_>) -> Result<Url> {
-    let named = in_url.map(String::from).or(settings.text("endpoint", &["OSS_ENDPOINT"])?);
+    let named = settings.oss_endpoint(in_url)?;
     let named = named.ok_or_else(|| err!(Invalid, "option 'fs.oss.endpoint' is missing"))?;
     http::endpoint("fs.oss.endpoint", &named)
 }
