@@ -1,9 +1,10 @@
 //! Changes to a table's columns and options, and the schema that they lead to.
 
 use super::rename;
-use crate::error::Result;
+use crate::error::{Code, Result};
 use crate::meta::Schema;
 use crate::options::TableOptions;
+use crate::storage::is_connection_option;
 use crate::types::{DataType, Field, Kind, can_cast, find_column, keeps_order};
 
 /// What a path calls an array's elements, and a map's values.
@@ -49,7 +50,7 @@ pub fn apply(old: &Schema, changes: &[Change]) -> Result<Schema> {
                 let same = schema.options.get(key) == value.as_ref();
                 ensure!(!key.trim().is_empty(), Invalid, "an option has no name");
                 ensure!(!fixed || same, Invalid, "option '{key}' cannot be changed");
-                let storable = value.is_none() || !crate::storage::is_connection_option(key);
+                let storable = value.is_none() || !is_connection_option(key);
                 ensure!(
                     storable,
                     Invalid,
@@ -157,7 +158,7 @@ fn set_nullable(data_type: &mut DataType, nullable: bool, options: &TableOptions
 }
 
 fn find(siblings: &[Field], name: &str) -> Result<usize> {
-    find_column(siblings, name).map_err(|error| error.with_code(crate::Code::NotFound))
+    find_column(siblings, name).map_err(|error| error.with_code(Code::NotFound))
 }
 
 fn member<'a>(fields: &'a mut Vec<Field>, parents: &[String], name: &str) -> Result<&'a mut Field> {

@@ -7,11 +7,13 @@ mod rename;
 mod stored;
 mod validate;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 pub use alter::{Change, ColumnChange};
 use maxcompute::MaxCompute;
 
+use crate::datafile;
 use crate::error::{Error, Result};
 use crate::meta::{Context, MAIN_BRANCH, Paths, Schema, check_name};
 use crate::options::Options;
@@ -98,12 +100,7 @@ impl Catalog {
     pub fn list_databases(&self) -> Result<Vec<String>> {
         let dirs = self.store.list(&format!("{}/", self.warehouse))?;
         let names = dirs.iter().filter(|dir| dir.is_dir).filter_map(|dir| dir.name.strip_suffix(DATABASE_SUFFIX));
-        Ok(names
-            .chain([DEFAULT_DATABASE])
-            .collect::<std::collections::BTreeSet<_>>()
-            .into_iter()
-            .map(String::from)
-            .collect())
+        Ok(BTreeSet::from_iter(names.chain([DEFAULT_DATABASE])).into_iter().map(String::from).collect())
     }
 
     pub fn create_database(&self, name: &str, if_not_exists: bool) -> Result<()> {
@@ -213,11 +210,8 @@ impl Catalog {
         for id in paths.list_ids(&*self.store, "schema")?.into_iter().rev() {
             let schema = Schema::read(&*self.store, paths, id)?;
             if schema.options.contains_key("data-file.external-paths") {
-                return crate::datafile::delete_external_files(&self.context(
-                    paths.clone(),
-                    schema.into(),
-                    Options::new(),
-                )?);
+                let table = self.context(paths.clone(), schema.into(), Options::new())?;
+                return datafile::delete_external_files(&table);
             }
         }
         Ok(())

@@ -2,22 +2,26 @@
 
 use foldhash::HashSet;
 
+use crate::compact::Lifetime;
 use crate::datafile::{check_writable, is_reserved};
 use crate::error::Result;
+use crate::maintain::{AutoTags, partitions};
 use crate::merge::Merger;
 use crate::meta::{Bucketing, Context};
 use crate::options::{self, Access, ChangelogProducer, MergeEngine, Names, refuse_missing_features};
+use crate::read::check_start;
 use crate::types::{Kind, check_members, find_column};
+use crate::write::default_of;
 
 pub fn validate(table: &Context) -> Result<()> {
     refuse_missing_features(&table.options.all, Access::Write)?;
     columns(table)?;
     buckets(table)?;
     merging(table)?;
-    crate::maintain::partitions::check_expiry(table)?;
-    crate::maintain::AutoTags::new(table)?;
-    crate::compact::Lifetime::new(table)?;
-    crate::read::check_start(table)?;
+    partitions::check_expiry(table)?;
+    AutoTags::new(table)?;
+    Lifetime::new(table)?;
+    check_start(table)?;
     unused(table)?;
     let options = &table.options;
     options.check_retention()?;
@@ -61,7 +65,7 @@ fn columns(table: &Context) -> Result<()> {
     let fields = &table.schema.fields;
     ensure!(!fields.is_empty(), Invalid, "a table needs a column");
     check_members(fields)?;
-    fields.iter().try_for_each(|field| crate::write::default_of(field).map(drop))?;
+    fields.iter().try_for_each(|field| default_of(field).map(drop))?;
     if let Some(field) =
         fields.iter().find(|field| is_reserved(&field.name) && (table.shape.keyed() || field.name.starts_with('_')))
     {

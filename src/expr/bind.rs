@@ -4,7 +4,7 @@ use super::filter::Node;
 use super::literal::Place;
 use super::{Expr, Filter, Literal, Op, Test};
 use crate::error::Result;
-use crate::types::{Field, Kind, find_column};
+use crate::types::{Field, Kind, find_column, keeps_order};
 
 impl Filter {
     pub(crate) fn bind(&self, fields: &[Field]) -> Result<Expr> {
@@ -40,7 +40,7 @@ fn bind(filter: &Filter, fields: &[Field], negated: bool) -> Result<Expr> {
             let alike = [Kind::is_integer, Kind::is_float, Kind::is_string, Kind::is_binary]
                 .iter()
                 .any(|family| family(x) && family(y));
-            let alike = alike || crate::types::keeps_order(x, y) || crate::types::keeps_order(y, x);
+            let alike = alike || keeps_order(x, y) || keeps_order(y, x);
             ensure!(
                 alike && !x.is_nested(),
                 Invalid,

@@ -8,6 +8,7 @@ use crate::error::{Code, Result};
 use crate::expr::Expr;
 use crate::meta::Context;
 use crate::meta::envelope::Sealed;
+use crate::read;
 use crate::storage::Listed;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -119,7 +120,7 @@ pub fn plan(table: &Context, directory: &Directory, filter: &Expr) -> Result<Vec
 
 pub fn pack(table: &Context, files: Vec<File>, followed: bool) -> Vec<Split> {
     let of_dir = |files: &[File]| {
-        crate::read::pack(&table.options, files.iter().map(|file| vec![file.clone()]), |file| file.size as usize)
+        read::pack(&table.options, files.iter().map(|file| vec![file.clone()]), |file| file.size as usize)
     };
     files.chunk_by(|a, b| a.dir() == b.dir()).flat_map(of_dir).map(|files| Split { files, followed }).collect()
 }

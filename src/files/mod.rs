@@ -30,7 +30,7 @@ use crate::meta::{Context, Paths, Schema};
 use crate::options::{FileOptions, Options, PlainFormat};
 use crate::runtime::Runtime;
 use crate::storage::Store;
-use crate::types::{Field, Kind};
+use crate::types::{Field, Kind, check_members};
 
 /// Paimon's options that apply to files too.
 const SHARED_OPTIONS: &[&str] = &[
@@ -101,7 +101,7 @@ pub fn open(
         None => infer(&context(Vec::new(), Vec::new())?, &directory)?,
     };
     let metadata = Metadata::declare(&options.metadata.0, &mut columns)?;
-    crate::types::check_members(&columns)?;
+    check_members(&columns)?;
     let is_metadata = |field: &Field| metadata.iter().any(|(name, _)| *name == field.name);
     let table = context(columns.iter().filter(|field| !is_metadata(field)).cloned().collect(), partition)?;
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::{Either, Kind, Plan, Scan, Stream};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::files;
 use crate::meta::consumers;
 use crate::meta::envelope::Sealed;
@@ -34,7 +34,7 @@ impl Sealed for Saved {
 /// The splits of a result.
 type Splits = Either<Vec<Split>, Vec<files::Split>>;
 
-fn has_no_position() -> crate::Error {
+fn has_no_position() -> Error {
     err!(Invalid, "a follower of plain files has no numeric position: save it and resume it instead")
 }
 

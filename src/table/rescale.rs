@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::{Kind, Table, compact};
 use crate::commit::Replace;
+use crate::compact::Goal;
 use crate::error::{Code, Result};
 use crate::expr::Expr;
 use crate::maintain::partitions;
@@ -37,7 +38,7 @@ pub fn rescale(table: &Context, buckets: i32, only: Option<&Expr>) -> Result<()>
         Vec::from_iter(files.map(Entry::bucket_id))
     };
     if let Some(ids) = found.as_ref().map(unannounced).filter(|ids| !ids.is_empty()) {
-        compact::buckets(&current, ids, crate::compact::Goal::Full)?;
+        compact::buckets(&current, ids, Goal::Full)?;
         found = stale()?;
     }
     let Some(found) = found else { return if only.is_none() { set_option(table, buckets) } else { Ok(()) } };

@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::meta::Schema;
 use crate::types::{Field, Kind};
 
@@ -83,7 +83,7 @@ pub fn definition(schema: &Schema) -> Result<String> {
     let column = |field: &Field| {
         let declared =
             || Ok(format!("{} {}{}", name(&field.name)?, type_of(field.kind())?, comment(field.description.as_ref())?));
-        declared().map_err(|error: crate::Error| error.within(format_args!("column '{}'", field.name)))
+        declared().map_err(|error: Error| error.within(format_args!("column '{}'", field.name)))
     };
     let list =
         |fields: Vec<&Field>| fields.into_iter().map(column).collect::<Result<Vec<_>>>().map(|all| all.join(", "));

@@ -15,7 +15,7 @@ use crate::format::{FileWriter, Written};
 use crate::options::{FileOptions, PlainFormat, TimestampFormat};
 use crate::runtime::in_parallel;
 use crate::storage::Sink;
-use crate::types::nested::{Parts, list_of, struct_of};
+use crate::types::nested::{Parts, child_fields, list_of, struct_of};
 use crate::types::text::{java_string, sql_string};
 use crate::types::{Batch, Cells, Field, Kind};
 
@@ -123,7 +123,7 @@ impl Encoding {
             return match (offsets, kind) {
                 (Some(offsets), _) => list_of(offsets, children, nulls),
                 (None, _) => {
-                    let fields = crate::types::nested::child_fields(array.data_type());
+                    let fields = child_fields(array.data_type());
                     Ok(Arc::new(struct_of(&Vec::from_iter(fields.iter().map(|field| field.name())), children, nulls)?))
                 }
             };

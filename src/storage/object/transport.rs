@@ -12,7 +12,7 @@ use object_store::client::{HttpClient, HttpConnector, HttpError, HttpErrorKind, 
 
 use super::endpoint::Endpoint;
 use super::native;
-use crate::error::{Code, Error};
+use crate::error::{Code, Error, Result};
 use crate::runtime::Credentials;
 use crate::storage::http::{Refusal, root_cause};
 use crate::storage::keys::Keys;
@@ -88,7 +88,7 @@ impl Transport {
         tokio::task::spawn_blocking(move || ask(&keys)).await.map_err(|error| fatal(err!(Internal, "{error}")))
     }
 
-    fn sign(&self, request: &mut HttpRequest, credentials: &Credentials) -> crate::Result<()> {
+    fn sign(&self, request: &mut HttpRequest, credentials: &Credentials) -> Result<()> {
         if self.endpoint.oss && request.headers().contains_key(IF_NONE_MATCH) {
             let signed = native::create_only(request, &self.endpoint, credentials, chrono::Utc::now());
             return signed.map_err(|error| err!(Invalid, "{error}"));
