@@ -51,8 +51,7 @@ impl Table {
     /// Makes the automatic tags that are due, expires snapshots by the table's options under `options`, and gives
     /// their number.
     pub fn expire(&self, options: &Options) -> Result<u64> {
-        let table = self.with(options)?;
-        options::refuse_missing_features(&table.options.all, Access::Write)?;
+        let table = self.writable(options)?;
         AutoTags::new(&table)?.tag_periods(&table)?;
         maintain::expire(&table, snapshot::latest(&table)?.map_or(0, |latest| latest.id))
     }

@@ -4,7 +4,7 @@ import pytest
 import forebay
 from forebay import Code
 from support.host import KEYED, fails
-from support.peers import insert
+from support.peers import insert, keep_last
 from support.tables import Location
 
 COLUMNS = pa.schema([("dt", pa.string()), ("id", pa.int64()), ("content", pa.string())])
@@ -98,6 +98,17 @@ def test_a_table_made_under_a_dropped_ones_name_shares_nothing_with_it(catalog, 
         writer.write(batch)
         fresh.committer("u").commit(0, [writer.prepare(0)])
         assert fresh.scan().read_all().to_pylist() == batch.to_pylist()
+
+
+def test_the_handle_of_a_dropped_table_expires_nothing_of_the_next_one(catalog, ours, create):
+    old = ours.open(create(KEYED))
+    catalog.drop_table("db", "t")
+    table = create(KEYED.with_options({"snapshot.num-retained.min": 100}))
+    insert(ours, table, [[1, 10]])
+    insert(ours, table, [[1, 11]])
+    with fails(Code.NOT_FOUND, "dropped"):
+        old.expire(keep_last(1))
+    assert ours.scan(table, {"scan.snapshot-id": 1}) == [[1, 10]]
 
 
 def test_keys_are_not_stored_as_options_and_become_not_null(catalog):
