@@ -8,6 +8,7 @@ const LISTS: &[&str] = &[
     "bucket-key",
     "sequence.field",
     "rowkind.field",
+    "record-level.time-field",
     "changelog-producer.row-deduplicate-ignore-fields",
     "partial-update.remove-record-on-sequence-group",
     "clustering.columns",

@@ -158,6 +158,12 @@ def test_keys_and_options_follow_a_rename(java, ours, create):
     assert ours.scan(table) == java.scan(table) == [[1, 2, 16]]
 
 
+def test_the_column_that_rows_expire_by_follows_a_rename(ours, create):
+    table = create(KEYED.with_options({"record-level.expire-time": "1 d", "record-level.time-field": "v"}))
+    alter(ours, table, Change("rename_column", "v", "t"))
+    assert ours.open(table).describe()["options"]["record-level.time-field"] == "t"
+
+
 def test_a_job_that_began_before_a_change_loses_no_column(ours, create):
     table = create(KEYED.with_options(LOOKUP))
     old = ours.open(table)
