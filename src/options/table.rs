@@ -115,6 +115,7 @@ declare_options! {
         retain_max: i64 = "snapshot.num-retained.max", "2147483647", "The most snapshots to keep.";
         retain_time: Duration = "snapshot.time-retained", "1 h", "How long a snapshot is kept after the next one is made.";
         expire_limit: i64 = "snapshot.expire.limit", "50", "The most snapshots to expire at a time.";
+        expire_mode: Option<String> = "snapshot.expire.execution-mode", "", "`sync` makes a commit to a remote store wait for expiry, which otherwise runs behind it.";
         clean_directories: bool = "snapshot.clean-empty-directories" | "snapshot.expire.clean-empty-directories", "false", "Deletes the directories that expiry leaves empty.";
         changelog_min: Option<i64> = "changelog.num-retained.min", "", "The fewest snapshots whose changes followers can read. As for snapshots if unset.";
         changelog_max: Option<i64> = "changelog.num-retained.max", "", "The most snapshots whose changes followers can read. As for snapshots if unset.";
@@ -173,7 +174,7 @@ declare_options! {
         follow_overwrites: bool = "streaming-read-overwrite", "false", "Gives followers of a primary-key table an overwrite's changes.";
         follow_append_overwrites: bool = "streaming-read-append-overwrite", "false", "Gives followers of an append table an overwrite's new rows.";
         follower_delay: Option<Duration> = "streaming.read.snapshot.delay", "", "How old a snapshot must be before a follower gives its changes.";
-        discovery_interval: Duration = "continuous.discovery-interval", "10 s", "The longest pause between a waiting follower's polls. On local disk it is at most 20 ms.";
+        discovery_interval: Duration = "continuous.discovery-interval", "10 s", "The longest pause between a waiting follower's polls. It is at most 20 ms on local disk, and 500 ms elsewhere.";
         split_size: Size = "source.split.target-size", "128 mb", "The size that a split is filled to.";
         open_file_cost: Size = "source.split.open-file-cost", "4 mb", "The least that a file counts for in a split.";
     }

@@ -56,7 +56,7 @@ impl Value for Names {
         Some(Names(text.split(',').map(str::trim).filter(|name| !name.is_empty()).map(String::from).collect()))
     }
     fn expected() -> String {
-        "a list of columns".into()
+        "a list of names".into()
     }
 }
 

@@ -20,7 +20,7 @@ pub struct Expirer {
 impl Expirer {
     /// The commit stands whatever happens here. The next one tries again, and an explicit expiry reports the cause.
     pub fn after_commit(&mut self, table: &Arc<Context>, latest: i64) {
-        let mode = table.options.all.get("snapshot.expire.execution-mode");
+        let mode = table.options.expire_mode.as_deref();
         if !table.is_remote() || mode.is_some_and(|mode| mode.trim().eq_ignore_ascii_case("sync")) {
             return expire(table, Some(latest));
         }
