@@ -47,8 +47,7 @@ impl<'a> Traces<'a> {
             let here = Mark::of(Some(&snapshot));
             unmet.retain(|mark| *mark != here);
             joined = unmet.is_empty();
-            let delta = || snapshot.delta(table).and_then(|delta| manifest::all_entries(table, &delta));
-            let Some(entries) = (if joined { None } else { if_found(delta())? }) else { break };
+            let Some(entries) = (if joined { None } else { if_found(snapshot.delta_entries(table))? }) else { break };
             entries.iter().filter(|entry| names.contains(&*entry.file.name)).for_each(|entry| self.note(&entry.file));
             joined = snapshot.id == 1;
         }

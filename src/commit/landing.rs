@@ -5,8 +5,7 @@
 
 use super::history;
 use crate::error::{Result, if_found};
-use crate::expr::Expr;
-use crate::meta::{Context, Entry, Snapshot, manifest, snapshot};
+use crate::meta::{Context, Entry, Snapshot, snapshot};
 
 /// Whether it landed. After an error that is unknown.
 pub fn land(table: &Context, parent: Option<&Snapshot>, new: &Snapshot, entries: &[Entry]) -> Result<bool> {
@@ -80,7 +79,7 @@ fn was_rolled_back(table: &Context, new: &Snapshot, older: &[i64]) -> Result<boo
     }
     // A lone snapshot may be a stray or the rollback's target, but only a rollback deletes files that the last needs.
     let whole = || {
-        let files = manifest::live_entries(table, new, &Expr::TRUE, &mut |_| Ok(true))?;
+        let files = new.files(table)?;
         let manifests = new.manifests(table)?.into_iter().map(|manifest| Ok(table.paths.manifest(&manifest.name)));
         for path in manifests.chain(files.iter().map(|entry| table.file_path(&entry.bucket_id(), &entry.file))) {
             let path: String = path?;

@@ -27,7 +27,7 @@ use crate::error::{Code, Result, despite_expiry};
 use crate::expr::Expr;
 use crate::meta::{
     BucketChange, BucketId, Bucketing, CommitKind, Compaction, Context, Entry, IndexFile, Mark, Message, Partition,
-    Snapshot, View, index, manifest, snapshot,
+    Snapshot, View, index, snapshot,
 };
 use crate::options::{self, Access, Options};
 use crate::runtime::{Counter, millis};
@@ -237,8 +237,8 @@ impl Committer {
     fn discard_dropped(&self, rows: &Snapshot, dropped: &[(&BucketChange, &Compaction)]) {
         let table = &self.table;
         let entries_since = || -> Result<Vec<_>> {
-            let deltas = (rows.id..=self.view.snapshot_id())
-                .map(|id| manifest::all_entries(table, &snapshot::require(table, id)?.delta(table)?));
+            let deltas =
+                (rows.id..=self.view.snapshot_id()).map(|id| snapshot::require(table, id)?.delta_entries(table));
             Ok(deltas.collect::<Result<Vec<_>>>()?.concat())
         };
         let Some(Ok(entries)) = (!dropped.is_empty()).then(entries_since) else { return };

@@ -1,8 +1,7 @@
 //! Writes a change's manifests and makes the snapshot's file, which is the moment of commit.
 
 use super::{CommitOptions, landing, manifest_merge};
-use crate::error::{Code, Result};
-use crate::expr::Expr;
+use crate::error::{Code, Error, Result};
 use crate::meta::{
     CommitKind, Context, Entry, IndexFile, Ledger, Manifest, ManifestWriter, Snapshot, index, manifest, snapshot,
 };
@@ -64,7 +63,7 @@ pub fn publish(
     let snapshot = stage(&mut staged, parent, author, change)?;
     table.settle()?;
     let names = std::mem::take(&mut staged.names);
-    let unknown = |error: crate::Error| {
+    let unknown = |error: Error| {
         error.within(format_args!("snapshot {} may or may not have been made; repeat the commit", snapshot.id))
     };
     if !landing::land(table, parent, &snapshot, &change.entries)
@@ -101,9 +100,7 @@ fn stage(staged: &mut Staged<'_>, parent: Option<&Snapshot>, author: &Author<'_>
     };
     let schema_id = latest_schema_id(table)?;
     let rows_before = match parent {
-        Some(parent @ Snapshot { total_record_count: None, .. }) => {
-            rows(&manifest::live_entries(table, parent, &Expr::TRUE, &mut |_| Ok(true))?)
-        }
+        Some(parent @ Snapshot { total_record_count: None, .. }) => rows(&parent.files(table)?),
         _ => parent.and_then(|parent| parent.total_record_count).unwrap_or(0),
     };
     let snapshot = Snapshot {

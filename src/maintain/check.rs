@@ -169,7 +169,7 @@ impl Walk<'_> {
         let (Some(_), Some(delta)) = (base, delta) else { return Ok(None) };
         self.data(match previous == Some(state.id - 1) {
             true => manifest::all_entries(table, &delta)?,
-            false => manifest::live_entries(table, &state, &Expr::TRUE, &mut |_| Ok(true))?,
+            false => state.files(table)?,
         })?;
         Ok(Some(state.id))
     }

@@ -86,7 +86,7 @@ impl Garbage {
     /// Adds what is left of snapshots that have expired.
     pub fn add_changelogs(&mut self, table: &Context, changelogs: &[Snapshot]) -> Result<()> {
         changelogs.iter().try_for_each(|expired| {
-            let delta = if_found(expired.delta(table).and_then(|delta| manifest::all_entries(table, &delta)))?;
+            let delta = if_found(expired.delta_entries(table))?;
             self.add_files(table, &delta.unwrap_or_default()).and_then(|()| self.add_metadata(table, expired))
         })
     }
@@ -96,8 +96,8 @@ impl Garbage {
         let mut previous = None;
         for state in states {
             let entries = match previous.replace(state.id) == Some(state.id - 1) {
-                true => manifest::all_entries(table, &state.delta(table)?)?,
-                false => manifest::live_entries(table, state, &Expr::TRUE, &mut |_| Ok(true))?,
+                true => state.delta_entries(table)?,
+                false => state.files(table)?,
             };
             self.add_files(table, &entries)?;
             self.add_metadata(table, state)?;
@@ -257,9 +257,7 @@ pub fn removed_by(table: &Context, snapshots: &[Snapshot]) -> Result<Vec<Entry>>
     let (mut removed, mut added) = (Vec::new(), HashMap::default());
     for snapshot in snapshots {
         // An interrupted expiry deletes manifests only after the files that they remove.
-        for entry in
-            if_found(snapshot.delta(table).and_then(|delta| manifest::all_entries(table, &delta)))?.unwrap_or_default()
-        {
+        for entry in if_found(snapshot.delta_entries(table))?.unwrap_or_default() {
             if entry.is_add() {
                 added.insert(entry.key(), entry.file.name.clone());
             } else {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{CommitKind, Context, DataFile, Mark, Partition, Snapshot, manifest, snapshot};
+use super::{CommitKind, Context, DataFile, Mark, Partition, Snapshot, snapshot};
 use crate::error::{Result, if_found};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -42,7 +42,7 @@ impl Placement {
             }
             let delta = match snapshot.commit_kind {
                 CommitKind::Compact | CommitKind::Analyze => Ok(Vec::new()),
-                _ => snapshot.delta(table).and_then(|delta| manifest::all_entries(table, &delta)),
+                _ => snapshot.delta_entries(table),
             };
             let Some(entries) = if_found(delta)? else { break };
             let added = Placement::fingerprint(entries.iter().filter(|entry| entry.is_add()).map(|entry| &entry.file));

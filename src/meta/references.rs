@@ -6,7 +6,7 @@ use chrono::{Datelike, NaiveDate, NaiveDateTime, Timelike};
 use serde_json::json;
 
 use super::{Context, MAIN_BRANCH, Snapshot, check_name};
-use crate::error::{Result, despite_expiry, if_found};
+use crate::error::{Code, Result, despite_expiry, if_found};
 
 const PIN_PREFIX: &str = ".pin-";
 const CREATED: &str = "tagCreateTime";
@@ -40,7 +40,7 @@ pub fn require_tag(table: &Context, name: &str) -> Result<Snapshot> {
 /// A snapshot, or a tag's copy of it if it has expired.
 pub fn snapshot_or_tag(table: &Context, id: i64) -> Result<Snapshot> {
     super::snapshot::require(table, id).or_else(|error| match error.code {
-        crate::Code::NotFound => tags(table)?.into_iter().map(|(_, tag)| tag).find(|tag| tag.id == id).ok_or(error),
+        Code::NotFound => tags(table)?.into_iter().map(|(_, tag)| tag).find(|tag| tag.id == id).ok_or(error),
         _ => Err(error),
     })
 }

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Context, IndexFile, Lineage, Manifest, manifest};
-use crate::error::{Code, Result, if_found};
+use super::{Context, Entry, IndexFile, Lineage, Manifest, manifest};
+use crate::error::{Code, Error, Result, if_found};
+use crate::expr::Expr;
 use crate::storage::{Ask, Expected};
 
 pub const VERSION: i32 = 3;
@@ -93,7 +94,7 @@ impl Snapshot {
             );
             snapshot.verify().map(|()| snapshot)
         };
-        parse(&table.store.get(path)?).map_err(|error: crate::Error| error.in_file(path))
+        parse(&table.store.get(path)?).map_err(|error: Error| error.in_file(path))
     }
 
     /// Ids are reused after a rollback, but the names of manifest lists never are.
@@ -123,6 +124,16 @@ impl Snapshot {
         let table = &*table.pipelined();
         let _lists = table.expect(|| self.ask_lists(table));
         Ok([&self.base(table)?[..], &self.delta(table)?[..]].concat())
+    }
+
+    /// Its data files, in the order in which they were added.
+    pub fn files(&self, table: &Context) -> Result<Vec<Entry>> {
+        manifest::live_entries(table, self, &Expr::TRUE, &mut |_| Ok(true))
+    }
+
+    /// The additions and deletions that it makes, in order.
+    pub fn delta_entries(&self, table: &Context) -> Result<Vec<Entry>> {
+        manifest::all_entries(table, &self.delta(table)?)
     }
 
     fn ask_lists(&self, table: &Context) -> impl Iterator<Item = Ask> {
@@ -160,7 +171,7 @@ fn is_genuine(table: &Context, snapshot: &Snapshot) -> Result<bool> {
         return Ok(true);
     }
     // A damaged neighbour must not make this one unreadable.
-    let is_damage = |error: &crate::Error| [Code::Corrupt, Code::Unsupported].contains(&error.code);
+    let is_damage = |error: &Error| [Code::Corrupt, Code::Unsupported].contains(&error.code);
     let has_child = || match stored(table, snapshot.id + 1) {
         Err(error) if is_damage(&error) => Ok(Some(true)),
         next => next.map(|next| next.map(|next| next.is_child_of(snapshot) != Some(false))),
@@ -283,6 +294,11 @@ pub fn latest(table: &Context) -> Result<Option<Snapshot>> {
             return Ok(None);
         }
     }
+}
+
+/// 0 if there is no snapshot.
+pub fn latest_id(table: &Context) -> Result<i64> {
+    Ok(latest(table)?.map_or(0, |latest| latest.id))
 }
 
 pub fn earliest_id(table: &Context) -> Result<Option<i64>> {

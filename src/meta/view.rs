@@ -85,7 +85,7 @@ impl View {
                 joined = old.as_ref().is_some_and(|old| old.is_same(&snapshot));
                 break;
             }
-            match if_found(snapshot.delta(&table).and_then(|delta| manifest::all_entries(&table, &delta)))? {
+            match if_found(snapshot.delta_entries(&table))? {
                 Some(entries) => deltas.push(entries),
                 None => break,
             }

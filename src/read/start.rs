@@ -226,7 +226,7 @@ pub fn follower_start(table: &Context) -> Result<Start> {
             }
             None => Start::Changes(1),
         },
-        (Point::Latest, _) => Start::Changes(snapshot::latest(table)?.map_or(1, |latest| latest.id + 1)),
+        (Point::Latest, _) => Start::Changes(snapshot::latest_id(table)? + 1),
         (Point::Between, _) => return Err(err!(Invalid, "an incremental read has an end, and cannot be followed")),
         (Point::Id(id), _) => Start::Changes(id.max(1)),
         (Point::Millis(millis), _) => Start::Changes(first_at(table, millis)?.map_or(1, |(id, _)| id)),

@@ -47,7 +47,7 @@ fn expire(table: &Context, latest: Option<i64>) {
     if table.options.expire_tags {
         table.tolerate("the expiry of tags", contain(|| maintain::tags::expire(table)));
     }
-    let look_up = || snapshot::latest(table).map(|latest| latest.map_or(0, |latest| latest.id));
+    let look_up = || snapshot::latest_id(table);
     table.tolerate("the expiry of snapshots", contain(|| maintain::expire(table, latest.map_or_else(look_up, Ok)?)));
 }
 

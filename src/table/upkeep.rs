@@ -43,7 +43,7 @@ impl Table {
     pub fn compact(&self, options: &Options) -> Result<()> {
         let table = self.with(options)?;
         compact::fully(&table, &self.partitions_where(options)?.unwrap_or(Expr::TRUE))?;
-        let latest = snapshot::latest(&table)?.map_or(0, |latest| latest.id);
+        let latest = snapshot::latest_id(&table)?;
         committer::expire_after_commit(&table, &mut AutoTags::new(&table)?, &mut Default::default(), latest);
         Ok(())
     }
@@ -53,7 +53,7 @@ impl Table {
     pub fn expire(&self, options: &Options) -> Result<u64> {
         let table = self.writable(options)?;
         AutoTags::new(&table)?.tag_periods(&table)?;
-        maintain::expire(&table, snapshot::latest(&table)?.map_or(0, |latest| latest.id))
+        maintain::expire(&table, snapshot::latest_id(&table)?)
     }
 
     /// The options are `snapshot`, by default the latest, and `time-retained`.
@@ -112,8 +112,8 @@ impl Table {
     pub fn reset_consumer(&self, id: &str, next: i64) -> Result<()> {
         let table = self.stored()?;
         table.check_exists()?;
-        let (first, last) = (changelogs::earliest_id(table)?, snapshot::latest(table)?.map(|latest| latest.id));
-        let range = first.unwrap_or(1)..=last.unwrap_or(0) + 1;
+        let (first, last) = (changelogs::earliest_id(table)?, snapshot::latest_id(table)?);
+        let range = first.unwrap_or(1)..=last + 1;
         ensure!(range.contains(&next), NotFound, "snapshot {next} has expired, or is not the next to come");
         consumers::set(table, id, next)
     }

@@ -8,7 +8,7 @@ use arrow::compute::is_null;
 use arrow::compute::kernels::zip::zip;
 use arrow::datatypes::{Int8Type, Int32Type};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::expr::Literal;
 use crate::meta::{Bucketing, Columns, Context};
 use crate::types::row_kind::{self, DELETE, INSERT, UPDATE_BEFORE, is_retraction};
@@ -135,9 +135,8 @@ fn with_default(field: &Field, array: ArrayRef) -> Result<ArrayRef> {
 pub fn default_of(field: &Field) -> Result<Option<ArrayRef>> {
     let Some(text) = field.default_value.as_deref() else { return Ok(None) };
     let text = text.strip_prefix('\'').and_then(|text| text.strip_suffix('\'')).unwrap_or(text);
-    let refuse = |error: crate::Error| {
-        err!(Unsupported, "Forebay cannot apply the default value of column '{}': {error}", field.name)
-    };
+    let refuse =
+        |error: Error| err!(Unsupported, "Forebay cannot apply the default value of column '{}': {error}", field.name);
     let value = Literal::Text(text.into()).to_datum(field.kind()).map_err(refuse)?;
     to_array(field.kind(), [value].into_iter()).map(Some)
 }

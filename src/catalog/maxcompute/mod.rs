@@ -13,8 +13,7 @@ use rest::Rest;
 use serde::Deserialize;
 
 use crate::error::{Code, Error, Result, if_found};
-use crate::expr::Expr;
-use crate::meta::{Context, Metastore, Partition, Paths, Schema, manifest, snapshot};
+use crate::meta::{Context, Metastore, Partition, Paths, Schema, snapshot};
 use crate::options::Options;
 use crate::runtime::Runtime;
 use crate::storage::{self, Scope};
@@ -183,11 +182,7 @@ impl MaxCompute {
         }
         let mut stored = BTreeSet::from_iter(more.iter().cloned());
         if let Some(latest) = snapshot::latest(table)? {
-            stored.extend(
-                manifest::live_entries(table, &latest, &Expr::TRUE, &mut |_| Ok(true))?
-                    .into_iter()
-                    .map(|entry| entry.partition),
-            );
+            stored.extend(latest.files(table)?.into_iter().map(|entry| entry.partition));
         }
         let listed = if stored.is_empty() { BTreeSet::new() } else { self.partitions(&table.paths)? };
         stored.retain(|partition| !partition.texts(table).is_ok_and(|values| listed.contains(&values)));

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use arrow::buffer::BooleanBuffer;
 
 use super::stats::is_altered_by_format;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::expr::{Expr, Test};
 use crate::format::Input;
 use crate::meta::{Context, DataFile};
@@ -42,7 +42,7 @@ pub fn candidates(
         (_, Some(((dir, _), name))) => (table.store.open(&format!("{dir}/{name}"))?, name),
         _ => return Ok(None),
     };
-    let in_index = |error: crate::Error| error.in_file(&format!("the index of {name}"));
+    let in_index = |error: Error| error.in_file(&format!("the index of {name}"));
     let (index, schema) = (Index::open(source).map_err(in_index)?, table.schema_by_id(file.schema_id)?);
     let rows = u32::try_from(file.rows).map_err(|_| err!(Corrupt, "{} has {} rows", file.name, file.rows))? as usize;
     filter.candidates(rows, &|column, test| {

@@ -7,7 +7,7 @@ use arrow::datatypes::*;
 
 use super::Source;
 use super::aggregate::{Aggregate, either, run};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::types::Kind;
 
 /// Up to this precision Java sums in 64 bits, so that a sum may leave the precision and come back.
@@ -66,7 +66,7 @@ impl<N: ArrowNativeTypeOp, Apply: Fn(N, N) -> Option<N>, Undo: Fn(N, N) -> Optio
     }
 }
 
-pub fn zero_factor() -> crate::Error {
+pub fn zero_factor() -> Error {
     err!(Invalid, "a factor of 0 cannot be retracted from a product")
 }
 
