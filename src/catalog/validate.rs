@@ -7,7 +7,7 @@ use crate::datafile::{check_writable, is_reserved};
 use crate::error::Result;
 use crate::maintain::{AutoTags, partitions};
 use crate::merge::Merger;
-use crate::meta::{Bucketing, Context};
+use crate::meta::{Bucketing, Context, Partition};
 use crate::options::{self, Access, ChangelogProducer, MergeEngine, Names, refuse_missing_features};
 use crate::read::check_start;
 use crate::types::{Kind, check_members, find_column};
@@ -71,14 +71,7 @@ fn columns(table: &Context) -> Result<()> {
     {
         return Err(err!(Invalid, "the column name '{}' is reserved", field.name));
     }
-    for (name, kind) in table.schema.partition_keys.iter().zip(&table.shape.partition.kinds) {
-        let nameable = !(kind.is_binary() && table.options.legacy_partition_names);
-        ensure!(
-            nameable,
-            Unsupported,
-            "partition column '{name}' of type {kind} needs 'partition.legacy-name' = 'false'"
-        );
-    }
+    Partition::check_nameable(table)?;
     for key in table.options.all.keys() {
         let Some((names, option)) = key.strip_prefix("fields.").and_then(|rest| rest.split_once('.')) else { continue };
         let is_row = fields.iter().any(|field| field.name == names && matches!(field.kind(), Kind::Row(_)));

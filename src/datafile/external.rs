@@ -13,15 +13,11 @@ pub struct ExternalPaths {
     with_entropy: bool,
 }
 
-fn list(option: &str) -> Vec<&str> {
-    option.split(',').map(str::trim).filter(|item| !item.is_empty()).collect()
-}
-
 impl ExternalPaths {
     pub fn new(options: &TableOptions) -> Result<ExternalPaths> {
-        let (strategy, urls) = (options.external_strategy, list(&options.external_paths));
+        let (strategy, urls) = (options.external_strategy, &options.external_paths.0);
         // A URL with a key in it would be stored with the schema.
-        let has_key = |url: &&str| storage::path_of(url).is_err_and(|error| error.code == Code::Invalid);
+        let has_key = |url: &String| storage::path_of(url).is_err_and(|error| error.code == Code::Invalid);
         ensure!(
             !urls.iter().any(has_key),
             Invalid,
@@ -31,7 +27,7 @@ impl ExternalPaths {
         if strategy == ExternalStrategy::None || urls.is_empty() {
             return Ok(paths);
         }
-        let weights = match list(&options.external_weights) {
+        let weights = match &options.external_weights.0 {
             weights if strategy == ExternalStrategy::Weighted && !weights.is_empty() => {
                 weights.iter().map(|weight| weight.parse::<u32>().unwrap_or(0).into()).collect()
             }

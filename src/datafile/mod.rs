@@ -13,10 +13,12 @@ mod write;
 pub use ahead::{Upcoming, in_turn};
 pub use decoded::Decoded;
 pub use external::delete_external_files;
-pub use read::{Column, FileScan, batch_rows};
+pub use read::{Column, FileScan, batch_rows, decoded_bytes};
 pub use runs::{Bucket, Deleted, Purpose};
 pub use stats::may_match;
 pub use write::{DataWriter, Role, changes_format, check_writable};
+
+use crate::types::{BUCKET_COLUMN, row_kind};
 
 const KEY_PREFIX: &str = "_KEY_";
 const SEQUENCE: &str = "_SEQUENCE_NUMBER";
@@ -25,5 +27,5 @@ const KIND: &str = "_VALUE_KIND";
 /// Whether Paimon or Forebay uses this name for a column of its own.
 pub fn is_reserved(name: &str) -> bool {
     name.starts_with(KEY_PREFIX)
-        || [SEQUENCE, KIND, "_LEVEL", "_ROW_ID", "rowkind", "_ROW_KIND", "_BUCKET"].contains(&name)
+        || [SEQUENCE, KIND, "_LEVEL", "_ROW_ID", "rowkind", row_kind::COLUMN, BUCKET_COLUMN].contains(&name)
 }

@@ -46,8 +46,13 @@ pub fn batch_rows(file: &DataFile, bytes: usize) -> usize {
     (bytes / likely_row_bytes(file)).clamp(1, 32 << 10)
 }
 
+/// A guess at the memory that all of the file's rows take.
+pub fn decoded_bytes(file: &DataFile) -> usize {
+    4 * file.size as usize
+}
+
 fn likely_row_bytes(file: &DataFile) -> usize {
-    (4 * file.size / file.rows.max(1)).max(16) as usize
+    (decoded_bytes(file) / file.rows.max(1) as usize).max(16)
 }
 
 #[derive(Clone)]

@@ -26,9 +26,8 @@ pub fn remove_orphans(table: &Context, age: Duration, dry_run: bool, external: b
         search.files(&branch.paths.dir("snapshot"), |name| strays.iter().any(|id| name == format!("snapshot-{id}")))?;
     }
     // Nothing in an external directory says which table a file belongs to.
-    let external = if external { table.options.external_paths.as_str() } else { "" };
-    let external = external.split(',').map(str::trim).filter(|location| !location.is_empty());
-    for root in external.map(storage::path_of).chain([Ok(table.paths.root.clone())]) {
+    let external = table.options.external_paths.0.iter().filter(|_| external);
+    for root in external.map(|url| storage::path_of(url)).chain([Ok(table.paths.root.clone())]) {
         let (root, below) = (root?, table.options.data_directory.as_ref());
         search.data(&below.map_or(root.clone(), |below| format!("{root}/{below}")), &table.schema.partition_keys)?;
     }

@@ -9,7 +9,7 @@ use super::Context;
 use crate::error::Result;
 use crate::expr::{Expr, Filter, Literal, Op};
 use crate::options::Options;
-use crate::types::text::{java_string, sql_string};
+use crate::types::text::{is_blank, java_string, sql_string};
 use crate::types::{Cells, Datum, Kind, Row, binary_row, find_column};
 
 /// The partition columns' values as a stored BinaryRow.
@@ -55,23 +55,29 @@ impl Partition {
 
     /// The values as its name has them, but not escaped.
     pub fn texts(&self, table: &Context) -> Result<Vec<String>> {
-        let mut texts = Vec::new();
+        Partition::check_nameable(table)?;
+        let (legacy, mut texts) = (table.options.legacy_partition_names, Vec::new());
         for ((name, kind), value) in
             table.schema.partition_keys.iter().zip(&table.shape.partition.kinds).zip(self.values(table)?)
         {
-            let legacy = table.options.legacy_partition_names;
-            // Java's name for one is the address of a byte array, which no reader can find again.
-            ensure!(
-                !(legacy && kind.is_binary()),
-                Unsupported,
-                "partition column '{name}' of type {kind} needs 'partition.legacy-name' = 'false'"
-            );
             let text = if legacy { java_string(&value, kind) } else { sql_string(&value, kind) };
             ensure!(text.is_some() || value.is_null(), Invalid, "a value of partition column '{name}' is out of range");
-            let text = text.filter(|text| !text.chars().all(is_java_whitespace));
+            let text = text.filter(|text| !is_blank(text));
             texts.push(text.unwrap_or_else(|| table.options.default_partition.clone()));
         }
         Ok(texts)
+    }
+
+    /// Java's legacy name for a value of bytes is the address of an array, which no reader can find again.
+    pub fn check_nameable(table: &Context) -> Result<()> {
+        for (name, kind) in table.schema.partition_keys.iter().zip(&table.shape.partition.kinds) {
+            ensure!(
+                !(table.options.legacy_partition_names && kind.is_binary()),
+                Unsupported,
+                "partition column '{name}' of type {kind} needs 'partition.legacy-name' = 'false'"
+            );
+        }
+        Ok(())
     }
 
     /// What is left of `filter` for this partition's rows.
@@ -95,10 +101,6 @@ impl Partition {
         };
         Ok(Expr::and(spec.iter().map(test).collect::<Result<Vec<_>>>()?))
     }
-}
-
-fn is_java_whitespace(c: char) -> bool {
-    matches!(c, '\x1c'..='\x1f') || c.is_whitespace() && !matches!(c, '\u{85}' | '\u{a0}' | '\u{2007}' | '\u{202f}')
 }
 
 /// Hive's escaping, which leaves all but some ASCII as it is.

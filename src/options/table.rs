@@ -38,10 +38,10 @@ declare_options! {
         legacy_partition_names: bool = "partition.legacy-name", "true", "Names a date's directory by its day number. If false, by its SQL text.";
         data_directory: Option<String> = "data-file.path-directory", "", "A directory inside the table that holds the partitions.";
         index_beside_data: bool = "index-file-in-data-file-dir", "false", "Keeps index files in their bucket's directory.";
-        external_paths: String = "data-file.external-paths", "", "URLs, with commas between them, of directories outside the table for its data files.";
+        external_paths: Names = "data-file.external-paths", "", "URLs, with commas between them, of directories outside the table for its data files.";
         external_strategy: ExternalStrategy = "data-file.external-paths.strategy", "none", "How new files are spread over those directories. With none, they stay in the table.";
         external_scheme: String = "data-file.external-paths.specific-fs", "", "The scheme, such as oss, of the directories that specific-fs uses.";
-        external_weights: String = "data-file.external-paths.weights", "", "Each directory's share under weight-robin, with commas between them.";
+        external_weights: Names = "data-file.external-paths.weights", "", "Each directory's share under weight-robin, with commas between them.";
     }
     "Files" {
         file_format: FileFormat = "file.format", "parquet", "The format of new data files. A table set to orc gets Parquet files.";
@@ -227,6 +227,12 @@ impl TableOptions {
             || self.merge_engine == MergeEngine::FirstRow
             || self.deletion_vectors
             || self.force_lookup
+    }
+
+    /// How many checkpoints lie between full compactions, if writers make any.
+    pub fn full_compaction_period(&self) -> Option<i64> {
+        let implied = (self.changelog_producer == ChangelogProducer::FullCompaction).then_some(1);
+        self.full_compaction_commits.or(implied).map(|period| period.max(1))
     }
 
     pub fn top_level(&self) -> i32 {

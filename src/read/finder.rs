@@ -5,24 +5,22 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use arrow::array::{Array, ArrayRef, UInt32Array};
-use arrow::compute::{interleave, take};
+use arrow::array::{Array, ArrayRef, Int32Array};
+use arrow::compute::interleave;
 use foldhash::{HashMap, HashSet};
 
 use super::start::is_visible;
 use super::{Lookup, Query, Selector, check_newer_files};
-use crate::datafile::{Bucket, Deleted, FileScan, batch_rows};
+use crate::datafile::{Bucket, Deleted, FileScan, batch_rows, decoded_bytes};
 use crate::error::Result;
 use crate::merge::{Groups, Merger, Origin, Versions, sort};
 use crate::meta::{BucketId, BucketState, Bucketing, Context, DataFile, Mark, Partition, Snapshot, View};
 use crate::meta::{deletions, hash_index};
 use crate::runtime::{by_column, in_parallel};
 use crate::types::binary_row::{self, bucket_of, hash_columns};
-use crate::types::{Batch, Batches, Cells, spill};
+use crate::types::{Batch, Batches, Cells, spill, take_rows};
 
 const BATCH_BYTES: usize = 16 << 20;
-/// Decoded rows take about this many times their size in a file.
-const EXPANSION: usize = 4;
 
 pub struct Finder {
     table: Arc<Context>,
@@ -188,12 +186,9 @@ impl Finder {
 
     fn search(&self, probed: &mut Probed, key: &[ArrayRef], rows: Vec<u32>) -> Result<Matches> {
         let (table, merger) = (&self.table, &self.merger);
-        let pick = |columns: &[ArrayRef], rows: UInt32Array| -> Result<Vec<_>> {
-            columns.iter().map(|column| Ok(take(column, &rows, None)?)).collect()
-        };
-        let own = pick(key, rows.clone().into())?;
+        let own = take_rows(key, rows.iter().copied())?.columns;
         let repeats = sort(&own)?;
-        let sorted = pick(&own, repeats.iter().map(|group| group[0]).collect::<Vec<_>>().into())?;
+        let sorted = take_rows(&own, repeats.iter().map(|group| group[0]))?.columns;
 
         let files = self.view.bucket(&probed.bucket.id).files.iter().filter(|file| is_visible(table, file));
         let mut files = Vec::from_iter(files);
@@ -223,8 +218,7 @@ impl Finder {
         if key_of.is_empty() {
             return Ok(Matches::default());
         }
-        let mut groups: Groups =
-            sort(&[Arc::new(arrow::array::Int32Array::from_iter_values(key_of.iter().map(|key| *key as i32)))])?;
+        let mut groups: Groups = sort(&[Arc::new(Int32Array::from_iter_values(key_of.iter().map(|key| *key as i32)))])?;
         merger.order(&versions, &mut groups)?;
         let mut picks = merger.merge(&mut versions, &groups, false)?;
         key_of.resize(versions.len(), 0);
@@ -253,7 +247,7 @@ impl Finder {
             }
             let batches = FileScan { batch_rows: batch_rows(file, BATCH_BYTES), ..lookup.whole(file)? }.batches();
             let room = self.table.runtime.budget.for_cache() / 2;
-            kept.batches = Some(if self.heap.load(Relaxed) + EXPANSION * file.size as usize > room {
+            kept.batches = Some(if self.heap.load(Relaxed) + decoded_bytes(file) > room {
                 spill(batches)?
             } else {
                 let batches = batches.collect::<Result<Vec<_>>>()?;

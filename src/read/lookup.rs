@@ -3,19 +3,14 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, UInt32Array};
-use arrow::compute::take;
+use arrow::array::{ArrayRef, AsArray};
 use arrow::datatypes::Int64Type;
 
-use crate::datafile::{Bucket, Column, Decoded, FileScan};
+use crate::datafile::{Bucket, Column, Decoded, FileScan, decoded_bytes};
 use crate::error::Result;
 use crate::expr::{Expr, Test};
 use crate::meta::DataFile;
-use crate::runtime::by_column;
-use crate::types::{Batch, Batches, Cells, Values};
-
-/// Decoded rows take about this many times their size in a file.
-const EXPANSION: usize = 4;
+use crate::types::{Batch, Batches, Cells, Values, take_rows};
 
 pub struct Lookup<'a> {
     pub bucket: &'a Bucket,
@@ -70,10 +65,8 @@ impl Lookup<'_> {
             let mut pairs = join(&keys, &mut wanted, &batch.project(&key_columns));
             pairs.retain(|(_, row)| deleted.as_ref().is_none_or(|deleted| !deleted.contains(position(*row))));
             if !pairs.is_empty() {
-                let rows = UInt32Array::from_iter_values(pairs.iter().map(|(_, row)| *row));
-                let columns = by_column(rows.len(), &batch.columns, |column| Ok(take(column, &rows, None)?))?;
                 let matches = pairs.iter().map(|(key, row)| (*key, position(*row))).collect();
-                found.push(Found { rows: Batch { columns, rows: rows.len() }, matches });
+                found.push(Found { rows: take_rows(&batch.columns, pairs.iter().map(|(_, row)| *row))?, matches });
             }
             start += batch.rows as u64;
         }
@@ -90,7 +83,7 @@ impl Lookup<'_> {
         if Decoded::get(table, &scan.path, self.fields.iter().copied()).is_some() {
             return Ok(scan.batches());
         }
-        if table.runtime.cache.admits(EXPANSION * file.size as usize * self.fields.len() / table.schema.fields.len()) {
+        if table.runtime.cache.admits(decoded_bytes(file) * self.fields.len() / table.schema.fields.len()) {
             // Rows that compress well may prove too many after all.
             let (path, mut rest, mut batches, mut bytes) = (scan.path.clone(), scan.batches(), Vec::new(), 0);
             while table.runtime.cache.admits(bytes) {

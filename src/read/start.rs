@@ -137,9 +137,7 @@ fn resolve(table: &Context, point: &Point) -> Result<Option<Snapshot>> {
             found(snapshot::get(table, id)?, format!("snapshot whose watermark has reached {watermark}"))
         }
         Point::LastCompacted => {
-            let (options, latest) = (&table.options, snapshot::latest(table)?);
-            let full = options.changelog_producer == ChangelogProducer::FullCompaction;
-            let every = options.full_compaction_commits.or(full.then_some(1)).unwrap_or(1).max(1);
+            let (every, latest) = (table.options.full_compaction_period().unwrap_or(1), snapshot::latest(table)?);
             for snapshot in snapshot::backwards(table, latest.clone()) {
                 let snapshot = snapshot?;
                 let id = snapshot.commit_identifier;

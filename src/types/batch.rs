@@ -1,8 +1,8 @@
 //! Columns of equal length. Inside the engine a batch carries no schema: whoever asked for it knows its layout.
 
-use arrow::array::{Array, ArrayRef, AsArray, BooleanArray};
+use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, UInt32Array};
 use arrow::buffer::BooleanBuffer;
-use arrow::compute::{FilterBuilder, concat};
+use arrow::compute::{FilterBuilder, concat, take};
 use arrow::datatypes::DataType as Arrow;
 
 use super::nested::Parts;
@@ -23,6 +23,12 @@ pub fn deferred<T: Send + 'static>(open: impl FnOnce() -> Result<Lane<T>> + Send
         std::iter::once_with(open)
             .flat_map(|opened| opened.unwrap_or_else(|error| Box::new(std::iter::once(Err(error))))),
     )
+}
+
+/// The rows of each column that have these numbers.
+pub fn take_rows(columns: &[ArrayRef], rows: impl IntoIterator<Item = u32>) -> Result<Batch> {
+    let rows = UInt32Array::from_iter_values(rows);
+    Ok(Batch { columns: by_column(rows.len(), columns, |column| Ok(take(column, &rows, None)?))?, rows: rows.len() })
 }
 
 impl Batch {

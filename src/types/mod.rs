@@ -19,7 +19,7 @@ mod zone;
 
 pub use accept::{accept, checked_cast};
 pub use arrow_type::fields_from_arrow;
-pub use batch::{Batch, Batches, array_bytes, deferred};
+pub use batch::{Batch, Batches, array_bytes, deferred, take_rows};
 pub use cast::can_cast;
 pub use data_type::{DataType, Field, Kind, MAX_DEPTH, MAX_LENGTH, check_members, find_column};
 pub use datum::{Cells, Datum, Row, Values, nanos_per, relabel, to_array};
@@ -28,6 +28,9 @@ pub use parse::parse_columns;
 pub use picked::{Picked, Place};
 pub use spill::spill;
 pub use zone::Zone;
+
+/// The column that holds each row's bucket in a host's batches.
+pub const BUCKET_COLUMN: &str = "_BUCKET";
 
 /// A row's part in a changelog, as Paimon stores it.
 pub mod row_kind {

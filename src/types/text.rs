@@ -82,6 +82,15 @@ pub fn sql_string(value: &Datum<'_>, kind: &Kind) -> Option<String> {
     })
 }
 
+/// By Java's idea of white space, which leaves out the spaces that do not break.
+pub fn is_blank(text: &str) -> bool {
+    text.chars().all(|c| match c {
+        '\u{1c}'..='\u{1f}' => true,
+        '\u{85}' | '\u{a0}' | '\u{2007}' | '\u{202f}' => false,
+        other => other.is_whitespace(),
+    })
+}
+
 /// Nanoseconds since midnight.
 pub fn parse_time(text: &str) -> Option<i128> {
     let time: NaiveTime = text.trim().parse().ok()?;

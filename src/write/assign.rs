@@ -7,10 +7,11 @@ use arrow::array::{ArrayRef, Int32Array, RecordBatch};
 use arrow::datatypes::{DataType, Field, Schema};
 use foldhash::HashMap;
 
-use super::input::{BUCKET_COLUMN, Input, UNASSIGNED};
+use super::input::{Input, UNASSIGNED};
 use super::route::{Routes, partition_hash, target};
 use crate::error::Result;
 use crate::meta::{Bucketing, Context, IndexFile, Partition, hash_index, index, snapshot};
+use crate::types::BUCKET_COLUMN;
 
 /// How long an assigner keeps the index of a partition that gets no rows.
 const IDLE_MILLIS: i64 = 10 * 60 * 1000;

@@ -134,9 +134,7 @@ impl BucketWriter {
 
     fn owe_full_compaction(&mut self) {
         let options = &self.table.options;
-        let periodic = options.full_compaction_commits.is_some()
-            || options.changelog_producer == ChangelogProducer::FullCompaction;
-        self.owes_full_compaction = periodic && !options.write_only;
+        self.owes_full_compaction = options.full_compaction_period().is_some() && !options.write_only;
     }
 
     fn flush_keyed(&mut self, merger: &Merger, shares: &[Share<'_>]) -> Result<Files> {

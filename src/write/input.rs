@@ -12,9 +12,8 @@ use crate::error::{Error, Result};
 use crate::expr::Literal;
 use crate::meta::{Bucketing, Columns, Context};
 use crate::types::row_kind::{self, DELETE, INSERT, UPDATE_BEFORE, is_retraction};
-use crate::types::{Batch, DataType, Field, Kind, accept, find_column, to_array};
+use crate::types::{BUCKET_COLUMN, Batch, DataType, Field, Kind, accept, find_column, to_array};
 
-pub const BUCKET_COLUMN: &str = "_BUCKET";
 pub const UNASSIGNED: i32 = -1;
 
 /// The table's columns, then each row's kind, and then, if buckets are dynamic, its bucket.

@@ -3,14 +3,12 @@
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, UInt32Array};
-use arrow::compute::take;
 use arrow::datatypes::UInt32Type;
 
 use crate::error::Result;
 use crate::merge::sort;
 use crate::read::join;
-use crate::runtime::by_column;
-use crate::types::{Batch, Cells, spill};
+use crate::types::{Batch, Cells, spill, take_rows};
 
 pub struct KeyIndex {
     /// The key columns and then the numbers, in key order with no key twice. Of two runs, the later one counts.
@@ -40,9 +38,8 @@ impl KeyIndex {
         }
         let all = Batch::concat(&self.runs[start..])?;
         let groups = sort(&all.columns[..all.columns.len() - 1])?;
-        let newest = UInt32Array::from_iter_values(groups.iter().map(|group| group[group.len() - 1]));
-        let columns = by_column(newest.len(), &all.columns, |column| Ok(take(column, &newest, None)?))?;
-        self.runs.splice(start.., [Batch { columns, rows: newest.len() }]);
+        let newest = take_rows(&all.columns, groups.iter().map(|group| group[group.len() - 1]))?;
+        self.runs.splice(start.., [newest]);
         if self.runs[start].bytes() >= self.run_bytes {
             let spilt = spill(self.runs[self.finished..].iter().cloned().map(Ok))?;
             self.runs.splice(self.finished.., spilt);

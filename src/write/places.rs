@@ -15,12 +15,13 @@ use super::key_index::KeyIndex;
 use crate::error::Result;
 use crate::expr::Expr;
 use crate::merge::sort;
-use crate::meta::{BucketChange, BucketId, Context, Mark, Partition, Placement, snapshot};
+use crate::meta::{BucketChange, BucketId, Context, Mark, Partition, Placement, manifest, snapshot};
 use crate::options::MergeEngine;
 use crate::read::{self, Planner, Query};
 use crate::runtime::in_parallel;
+use crate::storage::file_name;
 use crate::types::row_kind::DELETE;
-use crate::types::{Batch, find_column, to_array};
+use crate::types::{Batch, find_column, take_rows, to_array};
 
 pub struct Places {
     table: Arc<Context>,
@@ -138,12 +139,9 @@ impl Known {
     fn forget_settled(&mut self, table: &Context, history_lost: bool) -> Result<()> {
         let Some((_, newest)) = self.pending.back() else { return Ok(()) };
         let is_live = || -> Result<bool> {
-            let (latest, name) = (snapshot::latest(table)?, newest.rsplit('/').next().unwrap_or_default());
-            let live = |latest| {
-                crate::meta::manifest::live_entries(table, &latest, &Expr::TRUE, &mut |entry| {
-                    Ok(entry.file.name == name)
-                })
-            };
+            let (latest, name) = (snapshot::latest(table)?, file_name(newest));
+            let live =
+                |latest| manifest::live_entries(table, &latest, &Expr::TRUE, &mut |entry| Ok(entry.file.name == name));
             Ok(latest.map(live).transpose()?.is_some_and(|live| !live.is_empty()))
         };
         if !self.placed && (!table.store.exists(newest)? || history_lost && is_live()?) {
@@ -180,14 +178,10 @@ impl Known {
                 Ok(concat(&Vec::from_iter(inputs.iter().map(|input| &*input.batch.columns[*at])))?)
             })
         };
-        let pick = |columns: &[ArrayRef], rows: Vec<u32>| -> Result<Vec<ArrayRef>> {
-            let rows = UInt32Array::from(rows);
-            columns.iter().map(|column| Ok(take(column, &rows, None)?)).collect()
-        };
         let (keys, columns) = (joined(key)?, &table.shape.partition);
         let (partitions, partition_of) = Partition::of_rows(&columns.kinds, &joined(&columns.indexes)?, keys[0].len());
         let groups = sort(&keys)?;
-        let keys = pick(&keys, groups.iter().map(|group| group[0]).collect())?;
+        let keys = take_rows(&keys, groups.iter().map(|group| group[0]))?.columns;
         if let Some((stored, buckets, met)) = &mut self.replaced {
             let places = HashSet::from_iter(stored.get(&keys).into_iter().flatten());
             met.extend(places.into_iter().map(|place| buckets[place as usize].partition.clone()));
@@ -214,7 +208,7 @@ impl Known {
                 places.push(place);
             }
         }
-        self.index.insert(pick(&keys, changed)?, places)?;
+        self.index.insert(take_rows(&keys, changed)?.columns, places)?;
 
         let values = self.partition_values(table, moves.iter().any(|step| step.crosses))?;
         let mut rest = &moves[..];

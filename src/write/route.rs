@@ -3,9 +3,10 @@
 use arrow::array::RecordBatch;
 use foldhash::HashMap;
 
-use super::input::{BUCKET_COLUMN, Input, UNASSIGNED};
+use super::input::{Input, UNASSIGNED};
 use crate::error::Result;
 use crate::meta::{BucketId, Bucketing, Context, Partition};
+use crate::types::BUCKET_COLUMN;
 use crate::types::binary_row::{self, bucket_of, hash_columns};
 
 pub(super) struct Routes {

@@ -17,7 +17,7 @@ use crate::error::{Code, Result, contain, despite_expiry};
 use crate::merge::Merger;
 use crate::meta::envelope::Sealed;
 use crate::meta::{BucketId, Bucketing, Context, Mark, Message, Partition, View, snapshot};
-use crate::options::{self, Access, ChangelogProducer, Options};
+use crate::options::{self, Access, Options};
 use crate::runtime::{Counter, in_parallel};
 
 /// How many checkpoints a bucket with no new rows stays in memory.
@@ -83,10 +83,7 @@ impl Writer {
             writer.flush()?;
             let options = &writer.table.options;
             let wait = wait_compaction || options.force_compact;
-            let every = options
-                .full_compaction_commits
-                .or((options.changelog_producer == ChangelogProducer::FullCompaction).then_some(1));
-            if every.is_some_and(|every| wait_compaction || checkpoint % every.max(1) == 0) {
+            if options.full_compaction_period().is_some_and(|period| wait_compaction || checkpoint % period == 0) {
                 writer.compact_fully()?;
             }
             writer.compact(true, wait)?;

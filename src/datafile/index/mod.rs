@@ -17,6 +17,7 @@ use crate::expr::{Expr, Test};
 use crate::format::Input;
 use crate::meta::{Context, DataFile};
 use crate::storage::Source;
+use crate::types::text::NANOS_PER_MILLI;
 use crate::types::{Kind, keeps_order};
 
 const MAGIC: u64 = 1_493_475_289_347_502;
@@ -105,5 +106,5 @@ impl Index {
 
 /// How many of a datum's units one of the index's has. Timestamps are indexed as milliseconds or microseconds.
 fn unit(of: &Kind) -> i128 {
-    of.timestamp_precision().map_or(1, |precision| if precision <= 3 { 1_000_000 } else { 1000 })
+    of.timestamp_precision().map_or(1, |precision| if precision <= 3 { NANOS_PER_MILLI } else { 1000 })
 }

@@ -12,6 +12,7 @@ use super::Reader;
 use crate::error::Result;
 use crate::format::FileReader;
 use crate::types::nested::{Parts, struct_of};
+use crate::types::text::NANOS_PER_MILLI;
 use crate::types::{Cells, Datum};
 
 const BATCH_ROWS: usize = 256;
@@ -48,7 +49,7 @@ fn values(array: &ArrayRef) -> Vec<Value> {
         (Arrow::Utf8, Datum::Bytes(text)) => String::from_utf8_lossy(&text).into(),
         (_, Datum::Bytes(bytes)) => bytes.into_owned().into(),
         (Arrow::Boolean, Datum::Int(int)) => (int != 0).into(),
-        (Arrow::Timestamp(..), Datum::Int(nanos)) => ((nanos / 1_000_000) as i64).into(),
+        (Arrow::Timestamp(..), Datum::Int(nanos)) => ((nanos / NANOS_PER_MILLI) as i64).into(),
         (_, Datum::Int(int)) => (int as i64).into(),
         _ => Value::Null,
     };

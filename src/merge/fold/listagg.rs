@@ -8,6 +8,7 @@ use arrow::array::{Array, ArrayRef, AsArray, StringArray, StringBuilder};
 use super::Source;
 use super::aggregate::{Aggregate, run};
 use crate::error::Result;
+use crate::types::text::is_blank;
 
 #[derive(Clone)]
 pub struct Listagg {
@@ -42,15 +43,6 @@ impl<'a> Aggregate for Joiner<'a> {
         }
         Ok(Some(held))
     }
-}
-
-/// By Java's idea of white space, which leaves out the spaces that do not break.
-fn is_blank(text: &str) -> bool {
-    text.chars().all(|c| match c {
-        '\u{1c}'..='\u{1f}' => true,
-        '\u{85}' | '\u{a0}' | '\u{2007}' | '\u{202f}' => false,
-        other => other.is_whitespace(),
-    })
 }
 
 pub fn fold(source: &Source<'_>, options: &Listagg) -> Result<ArrayRef> {

@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::expr::Expr;
 use crate::meta::{Context, Entry, Partition, Snapshot, index};
 use crate::read::{Selector, scanned_snapshot};
-use crate::types::text::{java_string, sql_string};
+use crate::types::text::{NANOS_PER_MILLI, java_string, sql_string};
 use crate::types::{Datum, Kind, Row, binary_row};
 
 pub const FILES: SystemTable = SystemTable {
@@ -62,7 +62,7 @@ fn file_row(table: &Context, entry: &Entry) -> Result<Row> {
 }
 
 fn timestamp(millis: Option<i64>) -> Datum<'static> {
-    millis.map_or(Datum::Null, |millis| Datum::Int(i128::from(millis) * 1_000_000))
+    millis.map_or(Datum::Null, |millis| Datum::Int(i128::from(millis) * NANOS_PER_MILLI))
 }
 
 fn spell(values: &Row, kinds: &[Kind], spell: fn(&Datum<'_>, &Kind) -> Option<String>) -> Vec<String> {
