@@ -13,8 +13,8 @@ use std::sync::Arc;
 pub use alter::{Change, ColumnChange};
 use maxcompute::MaxCompute;
 
-use crate::datafile;
 use crate::error::{Error, Result};
+use crate::maintain;
 use crate::meta::{Context, MAIN_BRANCH, Paths, Schema, check_name};
 use crate::options::Options;
 use crate::runtime::Runtime;
@@ -211,7 +211,7 @@ impl Catalog {
             let schema = Schema::read(&*self.store, paths, id)?;
             if schema.options.contains_key("data-file.external-paths") {
                 let table = self.context(paths.clone(), schema.into(), Options::new())?;
-                return datafile::delete_external_files(&table);
+                return maintain::delete_external_files(&table);
             }
         }
         Ok(())

@@ -4,16 +4,17 @@
 //! and drafted again if another committer takes its id first. Whether a message has already been committed is read
 //! from the table, by the names of its files, so repeating a call applies only what is missing.
 
+mod abort;
 mod conflict;
 mod draft;
 mod history;
 mod landing;
 mod manifest_merge;
+mod options;
 mod publish;
 pub mod rewind;
 mod users;
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -21,38 +22,18 @@ pub use conflict::check_bucket_count;
 use draft::Draft;
 use foldhash::HashSet;
 use history::Replay;
+pub use options::CommitOptions;
 use users::UserHistory;
 
 use crate::error::{Code, Result, despite_expiry};
 use crate::expr::Expr;
 use crate::meta::{
-    BucketChange, BucketId, Bucketing, CommitKind, Compaction, Context, Entry, IndexFile, Mark, Message, Partition,
-    Snapshot, View, index, snapshot,
+    BucketChange, BucketId, Bucketing, CommitKind, Compaction, Context, Entry, Files, IndexFile, Mark, Message,
+    Partition, Snapshot, View, snapshot,
 };
-use crate::options::{self, Access, Options};
+use crate::options::{Access, refuse_missing_features};
 use crate::runtime::{Counter, millis};
 use crate::storage::{Ask, Expected};
-
-#[derive(Clone, Debug, Default)]
-pub struct CommitOptions {
-    pub watermark: Option<i64>,
-    pub properties: BTreeMap<String, String>,
-    /// Whether a checkpoint with no changes makes a snapshot.
-    pub forced: bool,
-}
-
-impl CommitOptions {
-    pub fn parse(options: &Options) -> Result<CommitOptions> {
-        options::allow_only(options, &["watermark", "property."])?;
-        let properties =
-            options.iter().filter_map(|(key, value)| Some((key.strip_prefix("property.")?.into(), value.clone())));
-        Ok(CommitOptions {
-            watermark: options::get(options, "watermark")?,
-            properties: properties.collect(),
-            forced: false,
-        })
-    }
-}
 
 #[derive(Clone, Debug, Default)]
 pub struct Outcome {
@@ -95,7 +76,7 @@ struct Request<'a> {
 impl Committer {
     pub fn new(table: Arc<Context>, user: &str) -> Result<Committer> {
         ensure!(!user.is_empty(), Invalid, "the commit user is empty");
-        options::refuse_missing_features(&table.options.all, Access::Write)?;
+        refuse_missing_features(&table.options.all, Access::Write)?;
         table.store.check_exclusive(&table.paths.dir("snapshot"))?;
         let table = Arc::new(Arc::unwrap_or_clone(table).into_pipelined());
         Ok(Committer { view: View::new(table.clone()), table, user: user.into(), history: UserHistory::default() })
@@ -171,6 +152,10 @@ impl Committer {
         Ok(Outcome { snapshot: made.unwrap_or(self.view.snapshot_id()), applied: made.is_some(), dropped, uncompacted })
     }
 
+    pub fn abort(&self, messages: &[Message]) -> Result<()> {
+        abort::abort(&self.table, messages)
+    }
+
     fn commit_rows(&mut self, request: &Request<'_>, replace: &Replace) -> Result<Option<Snapshot>> {
         let (checkpoint, options) = (request.checkpoint, request.options);
         let mut replay = Replay::new(&request.messages);
@@ -244,7 +229,7 @@ impl Committer {
         let Some(Ok(entries)) = (!dropped.is_empty()).then(entries_since) else { return };
         let added: HashSet<_> =
             entries.iter().filter(|entry| entry.is_add()).map(|entry| entry.file.identity()).collect();
-        let was_added = |files: &crate::meta::Files| files.iter().any(|file| added.contains(&file.identity()));
+        let was_added = |files: &Files| files.iter().any(|file| added.contains(&file.identity()));
         for (change, compaction) in dropped {
             if was_added(&change.files) && !compaction.after.is_empty() && !was_added(&compaction.after) {
                 table.discard(compaction.written(table, &change.bucket));
@@ -314,32 +299,5 @@ impl Committer {
             table.runtime.env.sleep(pause.mul_f64(f64::from(table.runtime.env.new_id().as_bytes()[0]) / 255.0));
             pause = (pause * 2).min(Duration::from_millis(50));
         }
-    }
-
-    /// Deletes the files of messages that have not been committed, and must never be.
-    pub fn abort(&mut self, messages: &[Message]) -> Result<()> {
-        let table = &self.table;
-        let unused = despite_expiry(|| {
-            let (latest, mut paths) = (snapshot::latest(table)?, Vec::new());
-            for message in messages {
-                ensure!(
-                    !history::has_landed(table, latest.as_ref(), message)?,
-                    Invalid,
-                    "a message of checkpoint {} has been committed, and cannot be aborted",
-                    message.checkpoint
-                );
-                paths.extend(message.changes.iter().flat_map(|change| change.written(table)));
-            }
-            // The index of a message whose rows have been compacted away may be its last trace.
-            let mut indexes = HashSet::default();
-            for state in history::keepers(table)?.iter().chain(&latest) {
-                indexes.extend(index::read(table, Some(state))?.iter().filter_map(|file| file.path(table).ok()));
-            }
-            paths
-                .into_iter()
-                .filter(|path| !path.as_ref().is_ok_and(|path| indexes.contains(path)))
-                .collect::<Result<Vec<_>>>()
-        })?;
-        unused.iter().try_for_each(|path| table.store.delete(path))
     }
 }

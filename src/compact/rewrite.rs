@@ -13,7 +13,7 @@ use crate::merge::changelog::{self, Changes};
 use crate::merge::{Groups, Merger, Origin, Section, Versions, stored_version};
 use crate::meta::{Context, Files};
 use crate::options::{ChangelogProducer, MergeEngine};
-use crate::read::Lookup;
+use crate::read::Probe;
 use crate::runtime::in_parallel;
 
 pub struct Rules {
@@ -113,10 +113,10 @@ fn join_older(job: &mut Job<'_>, rules: &Rules, versions: &mut Versions<'_>, gro
     }
     let keys = versions.take(&merger.keys, &rows)?.columns;
     let fields = if needs_values { merger.fields.clone() } else { Merger::new(&table, [])?.fields };
-    let lookup = Lookup { bucket: &job.bucket, fields: &fields };
+    let probe = Probe { bucket: &job.bucket, fields: &fields };
     let (mut wanted, mut joined) = (Vec::from_iter(0..rows.len() as u32), vec![None; groups.len()]);
     for level in rules.older.chunk_by(|a, b| a.level == b.level) {
-        let found = in_parallel(level, |file| lookup.find(file, &keys, &wanted))?;
+        let found = in_parallel(level, |file| probe.find(file, &keys, &wanted))?;
         let mut is_found = vec![false; rows.len()];
         for (file, found) in
             level.iter().zip(found).flat_map(|(file, found)| found.into_iter().map(move |found| (file, found)))

@@ -12,7 +12,6 @@ mod write;
 
 pub use ahead::{Upcoming, in_turn};
 pub use decoded::Decoded;
-pub use external::delete_external_files;
 pub use read::{Column, FileScan, batch_rows, decoded_bytes};
 pub use runs::{Bucket, Deleted, Purpose};
 pub use stats::may_match;

@@ -15,6 +15,7 @@ use crate::merge::Versions;
 use crate::meta::{BucketId, Context, DataFile, Files};
 use crate::options::FileFormat;
 use crate::runtime::by_column;
+use crate::storage::path_of;
 use crate::types::row_kind::is_retraction;
 use crate::types::{Batch, Cells, Field, Kind, Picked, Row, binary_row};
 
@@ -137,7 +138,7 @@ impl<'a> DataWriter<'a> {
     }
 
     fn path(&self, name: &str, external_path: Option<&str>) -> Result<String> {
-        external_path.map_or_else(|| Ok(format!("{}/{name}", self.dir)), |url| self.table.external_path(url))
+        external_path.map_or_else(|| Ok(format!("{}/{name}", self.dir)), path_of)
     }
 
     /// Writes some versions, with other kinds if given.

@@ -9,7 +9,7 @@ use super::{BucketId, DataFile, Partition, Paths, Schema, Shape};
 use crate::error::Result;
 use crate::options::{Access, Options, TableOptions, refuse_missing_features};
 use crate::runtime::{Cancel, Counter, Runtime};
-use crate::storage::{Pipeline, Store};
+use crate::storage::{Pipeline, Store, path_of};
 
 /// A catalog's service that must hear of a table's partitions.
 pub trait Metastore: Send + Sync {
@@ -129,14 +129,9 @@ impl Context {
         Ok(format!("{}/bucket-{}", self.partition_dir(&bucket.partition)?, bucket.bucket))
     }
 
-    /// The path in `store` of a URL outside the table.
-    pub fn external_path(&self, url: &str) -> Result<String> {
-        crate::storage::path_of(url)
-    }
-
     pub fn file_path(&self, bucket: &BucketId, file: &DataFile) -> Result<String> {
         match &file.external_path {
-            Some(url) => self.external_path(url),
+            Some(url) => path_of(url),
             None => Ok(format!("{}/{}", self.bucket_dir(bucket)?, file.name)),
         }
     }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::records::{read_cached, write_cached};
 use super::{BucketId, Context, Partition, Snapshot, avro, checksum};
 use crate::error::Result;
+use crate::storage::path_of;
 
 pub const HASH: &str = "HASH";
 pub const DELETION_VECTORS: &str = "DELETION_VECTORS";
@@ -82,7 +83,7 @@ impl IndexFile {
 
     pub fn path(&self, table: &Context) -> Result<String> {
         Ok(match &self.external_path {
-            Some(url) => table.external_path(url)?,
+            Some(url) => path_of(url)?,
             None if table.options.index_beside_data => {
                 format!("{}/{}", table.bucket_dir(&self.bucket_id())?, self.name)
             }

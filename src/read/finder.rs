@@ -10,7 +10,7 @@ use arrow::compute::interleave;
 use foldhash::{HashMap, HashSet};
 
 use super::start::is_visible;
-use super::{Lookup, Query, Selector, check_newer_files};
+use super::{Probe, Query, Selector, check_newer_files};
 use crate::datafile::{Bucket, Deleted, FileScan, batch_rows, decoded_bytes};
 use crate::error::Result;
 use crate::merge::{Groups, Merger, Origin, Versions, sort};
@@ -194,13 +194,13 @@ impl Finder {
         let mut files = Vec::from_iter(files);
         check_newer_files(table, self.query.needed_columns(), files.iter().copied())?;
         files.sort_by_key(|file| file.age());
-        let lookup = Lookup { bucket: &probed.bucket, fields: &merger.fields };
+        let probe = Probe { bucket: &probed.bucket, fields: &merger.fields };
         let (mut wanted, mut found) = (Vec::from_iter(0..repeats.len() as u32), Vec::new());
         let mut settled = vec![false; wanted.len()];
         while let Some(file) = files.pop() {
             let kept = probed.files.entry(file.name.clone()).or_default();
             let parts =
-                lookup.find_in(file, &sorted, &wanted, |keys, wanted| self.rows(&lookup, file, kept, keys, wanted))?;
+                probe.find_in(file, &sorted, &wanted, |keys, wanted| self.rows(&probe, file, kept, keys, wanted))?;
             let is_last_word = merger.newest_wins()
                 && !table.options.ignore_delete
                 && files.iter().all(|older| older.max_sequence < file.min_sequence || file.level > 0);
@@ -234,7 +234,7 @@ impl Finder {
     /// A file is read by pages until that has cost as much as decoding all of it would.
     fn rows(
         &self,
-        lookup: &Lookup<'_>,
+        probe: &Probe<'_>,
         file: &Arc<DataFile>,
         kept: &mut Kept,
         keys: &[Cells],
@@ -243,9 +243,9 @@ impl Finder {
         if kept.batches.is_none() {
             kept.spent += wanted.len() * self.table.options.page_rows;
             if kept.spent < file.rows as usize {
-                return lookup.pages(file, keys, wanted);
+                return probe.pages(file, keys, wanted);
             }
-            let batches = FileScan { batch_rows: batch_rows(file, BATCH_BYTES), ..lookup.whole(file)? }.batches();
+            let batches = FileScan { batch_rows: batch_rows(file, BATCH_BYTES), ..probe.whole(file)? }.batches();
             let room = self.table.runtime.budget.for_cache() / 2;
             kept.batches = Some(if self.heap.load(Relaxed) + decoded_bytes(file) > room {
                 spill(batches)?

@@ -179,10 +179,10 @@ pub fn is_visible(table: &Context, file: &DataFile) -> bool {
 }
 
 /// The id of the snapshot that a scan reads, or 0 if there is none, and its splits.
-pub fn scan_splits(table: &Context, filter: &Expr, kind: Option<i8>) -> Result<(i64, Vec<Split>)> {
+pub fn scan_splits(table: &Context, filter: &Expr) -> Result<(i64, Vec<Split>)> {
     let point = point(table)?.0;
     if let Point::Between = point {
-        return super::between::splits(&Planner { table, filter, kind });
+        return super::between::splits(&Planner { table, filter, kind: None });
     }
     table.fetch_older_schemas();
     let table = &*table.pipelined();
@@ -194,7 +194,7 @@ pub fn scan_splits(table: &Context, filter: &Expr, kind: Option<i8>) -> Result<(
         // A fast-forward may have given the schema's id to another.
         table.check_exists()?;
     }
-    let splits = Planner { table, filter, kind }
+    let splits = Planner { table, filter, kind: None }
         .state(&snapshot, &|file| is_visible(table, file) && made_since(&point, file))?;
     Ok((snapshot.id, splits))
 }

@@ -1,4 +1,5 @@
-//! One memory budget, shared out between write buffers with the decoders of wide merges (half), the cache (a quarter) and work in flight.
+//! One memory budget, shared out between write buffers with the decoders of wide merges (half), the cache (a
+//! quarter) and work in flight.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};

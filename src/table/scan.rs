@@ -53,7 +53,7 @@ impl Scan {
 
     fn splits(&self) -> Result<(i64, Vec<Split>)> {
         let table = &self.table.context;
-        let planned = read::scan_splits(table, &self.query(false).filter, None)?;
+        let planned = read::scan_splits(table, &self.query(false).filter)?;
         if planned.0 == 0 { table.check_exists().map(|()| planned) } else { Ok(planned) }
     }
 

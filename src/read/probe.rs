@@ -12,7 +12,7 @@ use crate::expr::{Expr, Test};
 use crate::meta::DataFile;
 use crate::types::{Batch, Batches, Cells, Values, take_rows};
 
-pub struct Lookup<'a> {
+pub struct Probe<'a> {
     pub bucket: &'a Bucket,
     /// The table's columns to fetch, in order, the key among them.
     pub fields: &'a [usize],
@@ -26,7 +26,7 @@ pub struct Found {
     pub matches: Vec<(u32, u64)>,
 }
 
-impl Lookup<'_> {
+impl Probe<'_> {
     /// `keys` are the key columns of sorted, distinct keys, and `wanted` the indexes of those to look for, in order.
     /// Rows that are marked as deleted are not found.
     pub fn find(&self, file: &Arc<DataFile>, keys: &[ArrayRef], wanted: &[u32]) -> Result<Vec<Found>> {
