@@ -175,7 +175,7 @@ struct ArrowArrayStream {
 #define FOREBAY_CORRUPT 8
 
 /**
- * The work does not fit the engine's memory budget.
+ * A batch holds 2 GiB of strings, or a sort has 2^31 rows. Use smaller batches.
  */
 #define FOREBAY_OVER_BUDGET 9
 

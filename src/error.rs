@@ -23,7 +23,7 @@ pub enum Code {
     Denied,
     /// A stored file does not parse.
     Corrupt,
-    /// The work does not fit the memory budget.
+    /// A batch holds 2 GiB of strings, or a sort has 2^31 rows. Use smaller batches.
     OverBudget,
     /// The host cancelled the work.
     Cancelled,

@@ -22,7 +22,7 @@ pub const FOREBAY_UNAVAILABLE: i32 = 6;
 pub const FOREBAY_DENIED: i32 = 7;
 /// A stored file, which the message names, does not parse.
 pub const FOREBAY_CORRUPT: i32 = 8;
-/// The work does not fit the engine's memory budget.
+/// A batch holds 2 GiB of strings, or a sort has 2^31 rows. Use smaller batches.
 pub const FOREBAY_OVER_BUDGET: i32 = 9;
 /// The table's cancel token was triggered.
 pub const FOREBAY_CANCELLED: i32 = 10;

@@ -21,7 +21,7 @@ use crate::{describe, list, load, mend, read, settings, trial};
 
 Exit codes:
   0 done      2 invalid input  3 not found  4 exists   5 unsupported   6 conflict
-  7 store unavailable  8 denied  9 corrupt  10 over the memory budget
+  7 store unavailable  8 denied  9 corrupt  10 batch too large
   11 outcome of a commit unknown  130 interrupted  1 a bug in Forebay"
 )]
 pub struct Arguments {

@@ -80,7 +80,7 @@ public abstract class ForebayException extends RuntimeException {
         }
     }
 
-    /** The work does not fit the engine's memory budget. */
+    /** A batch holds 2 GiB of strings, or a sort has 2^31 rows. Use smaller batches. */
     public static final class OverBudget extends ForebayException {
         OverBudget(String message) {
             super(message);
