@@ -76,6 +76,8 @@ class CatalogTest extends Sql {
         }
         sql("ALTER TABLE t DROP WATERMARK", "ALTER TABLE t DROP twice", "ALTER TABLE t RESET ('note')");
         expect("SELECT * FROM `t$options`", "bucket, 3", "bucket-key, k");
+        sql("ALTER TABLE t RESET ('comment')");
+        assertTrue(rows("SHOW CREATE TABLE t").stream().noneMatch(row -> row.contains("'about'")));
     }
 
     @Test

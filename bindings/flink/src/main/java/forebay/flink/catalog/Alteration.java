@@ -40,13 +40,9 @@ final class Alteration {
     private void add(TableChange step) {
         if (step instanceof TableChange.SetOption) {
             var option = (TableChange.SetOption) step;
-            boolean comment = option.getKey().equals("comment");
-            changes.add(
-                    comment
-                            ? Change.comment(List.of(), option.getValue())
-                            : Change.option(option.getKey(), option.getValue()));
+            set(option.getKey(), option.getValue());
         } else if (step instanceof TableChange.ResetOption) {
-            changes.add(Change.option(((TableChange.ResetOption) step).getKey(), null));
+            set(((TableChange.ResetOption) step).getKey(), null);
         } else if (step instanceof TableChange.AddColumn) {
             Column column = ((TableChange.AddColumn) step).getColumn();
             if (column.isPhysical()) {
@@ -67,6 +63,11 @@ final class Alteration {
                 || step instanceof TableChange.DropWatermark)) {
             throw new UnsupportedOperationException("a Paimon table does not take the change " + step);
         }
+    }
+
+    /** Null removes the option, or the table's comment. */
+    private void set(String key, String value) {
+        changes.add(key.equals("comment") ? Change.comment(List.of(), value) : Change.option(key, value));
     }
 
     private void modify(TableChange.ModifyColumn step) {
