@@ -14,7 +14,7 @@ use crate::format::conform::Names;
 use crate::format::plain::{PlainFile, Wanted};
 use crate::meta::Context;
 use crate::options::PlainFormat;
-use crate::runtime::{Ahead, Prefetch};
+use crate::runtime::{Ahead, Counter, Prefetch};
 use crate::storage::{Source, file_name};
 use crate::types::{Batch, Batches, Datum, Field, deferred, row_kind};
 
@@ -57,7 +57,9 @@ pub fn read(
             contain(|| batches.next().transpose()).map_err(|error| blame(error, &path)).transpose()
         }))
     };
-    Box::new(Prefetch::new(table.runtime.clone(), files.into_iter().enumerate().map(lane).collect(), Batch::bytes))
+    let (lanes, counters) = (files.into_iter().enumerate().map(lane).collect(), table.runtime.counters.clone());
+    let count = move |batch: &Result<Batch>| batch.iter().for_each(|batch| counters.add(Counter::RowsRead, batch.rows));
+    Box::new(Prefetch::new(table.runtime.clone(), lanes, Batch::bytes).inspect(count))
 }
 
 pub fn infer(table: &Context, directory: &Directory, file: &File) -> Result<Vec<Field>> {

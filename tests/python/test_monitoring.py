@@ -5,7 +5,8 @@ import threading
 
 import forebay
 from forebay import Code, Level
-from support.host import KEYED, LOOKUP, fails, prepare
+from support.files import Files
+from support.host import APPEND, KEYED, LOOKUP, fails, prepare
 from support.peers import ForebayPeer, insert, keep_last
 
 
@@ -38,6 +39,12 @@ def test_counters_follow_the_work(create):
     assert counters["files_written"] >= len(stored)
     assert counters["bytes_written"] >= sum(path.stat().st_size for path in stored)
     assert counters["requests"] > counters["files_written"] + counters["files_read"]
+
+
+def test_rows_of_plain_files_count_as_read(tmp_path):
+    engine, files = forebay.Engine.new({}), Files(tmp_path, "csv", APPEND)
+    files.insert(1, [[1, 1], [2, 2]])
+    assert files.open(engine).scan().read().read_all().num_rows == engine.counters()["rows_read"] == 2
 
 
 def test_the_page_names_every_counter():
