@@ -17,7 +17,7 @@ use crate::error::{Code, Result, contain, despite_expiry};
 use crate::merge::Merger;
 use crate::meta::envelope::Sealed;
 use crate::meta::{BucketId, Bucketing, Context, Mark, Message, Partition, View, snapshot};
-use crate::options::{self, Access, Options};
+use crate::options::{self, Access, ChangelogProducer, Options};
 use crate::runtime::{Counter, in_parallel};
 
 /// How many checkpoints a bucket with no new rows stays in memory.
@@ -41,9 +41,12 @@ impl Writer {
         let overwrite = options::get(options, "overwrite")?.unwrap_or(false);
         let mut options = options.clone();
         if overwrite {
-            // An overwrite has no changelog, but its rows must still leave level 0.
+            // An overwrite has no changelog, but its rows must still reach the levels that count as announced.
             options.insert("changelog-producer".into(), "none".into());
             options.insert("force-lookup".into(), table.options.uses_lookup().to_string());
+            if table.options.changelog_producer == ChangelogProducer::FullCompaction {
+                options.insert("full-compaction.delta-commits".into(), "1".into());
+            }
         }
         let mut table = table.derive(table.schema.clone(), &options)?.into_pipelined();
         table.cancel = table.cancel.child();

@@ -4,7 +4,7 @@ import pyarrow as pa
 import pytest
 
 from forebay import Code
-from support.host import APPEND, KEYED, LOOKUP, fails
+from support.host import APPEND, KEYED, LOOKUP, fails, prepare
 from support.peers import commit, drained, insert, keep_last
 from support.tables import Spec, assert_same, inserts
 
@@ -131,3 +131,19 @@ def test_expiry_keeps_what_a_consumer_has_not_acknowledged(ours, create):
 
     assert ours.expire(table, keep_last(1)) == 1
     assert drained(ours.follow(table, {"consumer-id": "c"})) == inserts([[2, 20], [3, 30]])
+
+
+@pytest.mark.parametrize("rewrite", ["overwrite", "rescale"])
+def test_rewritten_rows_count_as_announced_by_full_compaction(rewrite, ours, create):
+    table, rows = create(KEYED.with_options({"changelog-producer": "full-compaction"})), [[1, 10], [2, 20]]
+    insert(ours, table, rows)
+    handle = ours.open(table)
+    if rewrite == "rescale":
+        handle.rescale(2)
+    else:
+        message = prepare(handle.writer("u", {"overwrite": True}), table, 1, rows)
+        handle.committer("u").overwrite(1, [message], {})
+    feed = ours.follow(table)
+    assert_same(drained(feed), inserts(rows))
+    insert(ours, table, [[1, 11]])
+    assert drained(feed) == [("-U", [1, 10]), ("+U", [1, 11])]
