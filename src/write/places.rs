@@ -196,6 +196,11 @@ impl Known {
                 let elsewhere =
                     place.filter(|place| self.buckets[*place as usize].0.partition != partitions[partition]);
                 let from = elsewhere.filter(|_| table.options.merge_engine == MergeEngine::Deduplicate);
+                ensure!(
+                    from.is_none() || !table.options.ignore_delete,
+                    Unsupported,
+                    "a key cannot move to another partition with 'ignore-delete', which would keep its old row too"
+                );
                 from.iter().for_each(|from| self.buckets[*from as usize].1 -= 1);
                 if place.is_none() || from.is_some() {
                     place = Some(self.find_room(table, &partitions[partition], &mut hints[partition]));

@@ -129,3 +129,11 @@ def test_all_rows_go_to_one_writer(ours, create):
     table = create(MOVING)
     batch = pa.record_batch({"k": [1, 2], "dt": ["a", "b"], "v": [0, 0]})
     assert list(ours.open(table).route_to_writers(batch, 4)) == [0, 0]
+
+
+def test_a_key_cannot_move_where_deletes_are_ignored(ours, create):
+    table = create(MOVING.with_options({"ignore-delete": True}))
+    insert(ours, table, [[1, "a", 1]], [[1, "a", 2]])
+    with fails(Code.UNSUPPORTED, "ignore-delete"):
+        insert(ours, table, [[1, "b", 3]])
+    assert ours.scan(table) == [[1, "a", 2]]
