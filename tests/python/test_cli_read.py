@@ -19,7 +19,7 @@ from support.programs import read_terminal
 from support.tables import Spec
 
 ORDERS = Spec("id BIGINT, city STRING", "id", options={"bucket": 1})
-COMMANDS = "ls describe snapshots files scan follow create load compact expire tag rollback remove-orphans check"
+COMMANDS = "ls describe snapshots files scan follow create load compact expire tag rollback remove-orphans check try"
 
 
 @pytest.fixture
