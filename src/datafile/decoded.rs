@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::format;
 use crate::meta::Context;
 use crate::types::Batch;
 
@@ -30,8 +31,11 @@ impl Decoded {
         decoded
     }
 
+    /// Drops the rows and the footer of a file that has been replaced.
     pub fn forget(table: &Context, path: &str) {
-        table.store.cache_key(path).into_iter().for_each(|key| table.runtime.cache.remove::<Decoded>(&key));
+        let Ok(key) = table.store.cache_key(path) else { return };
+        table.runtime.cache.remove::<Decoded>(&key);
+        format::forget(&table.runtime, &key);
     }
 
     /// Where the batches hold the table's column.

@@ -15,6 +15,8 @@ use crate::types::Batches;
 
 const BATCH_BYTES: usize = 4 << 20;
 const WINDOW_BYTES: usize = 16 << 20;
+/// The batches of a table with many columns are larger, since each column of a batch costs a little.
+const COLUMN_BYTES: usize = 64 << 10;
 
 /// A file's deletion vector.
 #[derive(Clone)]
@@ -61,6 +63,7 @@ impl Bucket {
     }
 
     fn share(&self, most: usize) -> usize {
+        let most = most.max(COLUMN_BYTES * self.table.schema.fields.len());
         self.table.runtime.budget.for_task(self.table.runtime.threads + 1).min(most)
     }
 

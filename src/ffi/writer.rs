@@ -29,7 +29,9 @@ impl Holder {
         let mut holder = holder.lock();
         holder.arrays.extend(array);
         let result = call(&mut holder.writer);
-        let unused = Vec::from_iter(holder.arrays.extract_if(.., |array| Arc::strong_count(array) == 1));
+        // A writer lets go of all its batches, or of its latest.
+        let used = holder.arrays.iter().rposition(|array| Arc::strong_count(array) > 1).map_or(0, |last| last + 1);
+        let unused = holder.arrays.split_off(used);
         // A release callback may call the writer.
         drop(holder);
         drop(unused);

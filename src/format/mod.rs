@@ -87,6 +87,11 @@ pub fn open(runtime: &Runtime, store: &dyn Store, path: &str, known: Known) -> R
     })
 }
 
+/// Drops the cached footer of a file that will not be opened again.
+pub fn forget(runtime: &Runtime, key: &str) {
+    parquet::Reader::forget(&runtime.cache, key);
+}
+
 fn small_in_memory(file: Arc<dyn Source>) -> Result<Arc<dyn Source>> {
     Ok(if file.size() <= SMALL_FILE { Arc::new(file.read(0..file.size())?) } else { file })
 }

@@ -1,13 +1,15 @@
 //! A stable sort of row numbers by key, on normalized keys: integers whose order is that of the keys.
 
-use arrow::array::ArrayRef;
-use arrow::row::{RowConverter, Rows, SortField};
+use arrow::array::{ArrayRef, BinaryArray};
+use arrow::row::{RowConverter, SortField};
 
 use super::Groups;
 use crate::error::Result;
 use crate::types::{Cells, Values};
 
 const DIGIT_BITS: u32 = 11;
+/// How many bytes of a string are compared at a time.
+const WORD_BYTES: usize = 7;
 
 /// Rows with equal keys keep their order.
 pub fn sort(keys: &[ArrayRef]) -> Result<Groups> {
@@ -16,16 +18,8 @@ pub fn sort(keys: &[ArrayRef]) -> Result<Groups> {
     ensure!(row_bits < 32, OverBudget, "{rows} rows are too many to sort at once");
     match pack(keys) {
         Some((codes, bits)) if bits + row_bits <= 64 => Ok(sort_narrow(codes, bits, row_bits)),
-        Some((codes, _)) => {
-            let mut entries: Vec<(u64, u32)> = codes.into_iter().zip(0..).collect();
-            entries.sort_by_key(|(code, _)| *code);
-            Ok(Groups::new(entries.iter().map(|(_, row)| *row).collect(), |at| entries[at - 1].0 != entries[at].0))
-        }
-        None => {
-            let converter =
-                RowConverter::new(keys.iter().map(|key| SortField::new(key.data_type().clone())).collect())?;
-            Ok(sort_bytes(&converter.convert_columns(keys)?))
-        }
+        Some((codes, _)) => Ok(sort_by_words(&[Key::Words(codes)], rows)),
+        None => Ok(sort_by_words(&keys.iter().map(Key::new).collect::<Result<Vec<_>>>()?, rows)),
     }
 }
 
@@ -84,36 +78,75 @@ fn radix_sort(entries: &mut Vec<u64>, low: u32, bits: u32) {
     }
 }
 
-/// Sorts by the 8 bytes after the common prefix, and then each range of ties in the same way.
-/// No key in Arrow's row format is a prefix of another.
-fn sort_bytes(keys: &Rows) -> Groups {
-    let key = |row: u32| keys.row(row as usize).data();
-    let mut entries: Vec<(u64, u32)> = (0..keys.num_rows() as u32).map(|row| (0, row)).collect();
-    let mut starts_group = vec![false; entries.len()];
-    let mut unsorted = Vec::from_iter((entries.len() > 1).then_some((0..entries.len(), 0)));
-    while let Some((range, known)) = unsorted.pop() {
+/// A key column whose values are in the order of their words, or of their bytes.
+enum Key {
+    Words(Vec<u64>),
+    Bytes(BinaryArray),
+}
+
+impl Key {
+    fn new(column: &ArrayRef) -> Result<Key> {
+        let alone = std::slice::from_ref(column);
+        Ok(match (pack(alone), Cells::new(column).values) {
+            (Some((words, _)), _) => Key::Words(words),
+            (_, Values::Bytes(bytes)) if column.null_count() == 0 => Key::Bytes(bytes),
+            _ => {
+                let converter = RowConverter::new(vec![SortField::new(column.data_type().clone())])?;
+                Key::Bytes(converter.convert_columns(alone)?.try_into_binary()?)
+            }
+        })
+    }
+}
+
+/// Sorts by a word of the first column, and then each range of ties by the next word.
+fn sort_by_words(keys: &[Key], rows: usize) -> Groups {
+    let mut entries: Vec<(u64, u32)> = (0..rows as u32).map(|row| (0, row)).collect();
+    let mut starts_group = vec![false; rows];
+    // Each range of ties, with the column and the byte in it from which they may differ.
+    let mut unsorted = Vec::from_iter((rows > 1).then_some((0..rows, 0, 0)));
+    while let Some((range, column, known)) = unsorted.pop() {
         let (mut start, entries) = (range.start, &mut entries[range]);
-        let first = key(entries[0].1);
-        let common = entries[1..].iter().fold(first.len(), |common, (_, row)| {
-            let (a, b) = (&first[known.min(common)..common], key(*row).get(known..).unwrap_or_default());
-            if b.starts_with(a) { common } else { known + a.iter().zip(b).take_while(|(a, b)| a == b).count() }
-        });
-        if common == first.len() {
-            continue;
-        }
-        for (word, row) in entries.iter_mut() {
-            let rest = &key(*row)[common..];
-            let padded = || rest.iter().rev().fold(0, |word, byte| word >> 8 | u64::from(*byte) << 56);
-            *word = rest.first_chunk().map_or_else(padded, |bytes| u64::from_be_bytes(*bytes));
-        }
+        let taken = match &keys[column] {
+            Key::Bytes(values) => Some(next_words(values, entries, known)),
+            Key::Words(words) => {
+                entries.iter_mut().for_each(|(word, row)| *word = words[*row as usize]);
+                None
+            }
+        };
         entries.sort_by_key(|(word, _)| *word);
         for ties in entries.chunk_by(|a, b| a.0 == b.0) {
             starts_group[start] = true;
-            unsorted.extend((ties.len() > 1).then_some((start..start + ties.len(), common + 8)));
+            let goes_on = taken.filter(|_| usize::from(ties[0].0 as u8) > WORD_BYTES);
+            let (column, known) = goes_on.map_or((column + 1, 0), |taken| (column, taken));
+            if ties.len() > 1 && column < keys.len() {
+                unsorted.push((start..start + ties.len(), column, known));
+            }
             start += ties.len();
         }
     }
     Groups::new(entries.iter().map(|(_, row)| *row).collect(), |at| starts_group[at])
+}
+
+/// Gives each entry the bytes after the prefix that all share, above a byte that counts those left, up to one more
+/// than fit. The first `known` are the same. Returns where the words end.
+fn next_words(values: &BinaryArray, entries: &mut [(u64, u32)], known: usize) -> usize {
+    let mut shared = &values.value(entries[0].1 as usize)[known..];
+    for (_, row) in &entries[1..] {
+        let other = &values.value(*row as usize)[known..];
+        if shared.is_empty() {
+            break;
+        } else if !other.starts_with(shared) {
+            shared = &shared[..shared.iter().zip(other).take_while(|(a, b)| a == b).count()];
+        }
+    }
+    let common = known + shared.len();
+    for (word, row) in entries {
+        let rest = &values.value(*row as usize)[common..];
+        let padded = || rest.iter().rev().fold(0, |word, byte| word >> 8 | u64::from(*byte) << 56);
+        let bytes = rest.first_chunk().map_or_else(padded, |bytes| u64::from_be_bytes(*bytes));
+        *word = bytes & !0xff | rest.len().min(WORD_BYTES + 1) as u64;
+    }
+    common + WORD_BYTES
 }
 
 #[cfg(test)]
@@ -132,9 +165,10 @@ mod tests {
             |bits: u64| Datum::text(format!("{}{}", "a\0".repeat(bits as usize % 23), "é".repeat(bits as usize % 7)));
         let (int, long, string): (&dyn Fn(u64) -> Datum<'static>, _, _) = (&small, &wide, &text);
         let (int, long, string) = ((Kind::Int, int), (Kind::BigInt, long as _), (Kind::STRING, string as _));
-        for columns in
-            [vec![&int], vec![&int, &int], vec![&long], vec![&long, &int], vec![&string], vec![&int, &string]]
-        {
+        let nullable = |bits: u64| if bits.is_multiple_of(5) { Datum::Null } else { text(bits) };
+        let nullable = (Kind::STRING, &nullable as _);
+        let several = [vec![&int, &int], vec![&long, &int], vec![&int, &string], vec![&string, &nullable, &int]];
+        for columns in [vec![&int], vec![&long], vec![&string]].into_iter().chain(several) {
             for rows in [0, 1, 50, 5000] {
                 let value = |row: usize, column: usize| columns[column].1(random((row, column)));
                 let key = |row: &u32| (0..columns.len()).map(|column| value(*row as usize, column)).collect::<Vec<_>>();

@@ -16,8 +16,8 @@ use crate::runtime::{Counter, Prefetch};
 use crate::types::row_kind::INSERT;
 use crate::types::{Batch, Batches, deferred};
 
-/// A section with more rows than this is worth opening twice: first for its keys, then for its values.
-const KEYS_FIRST_ROWS: i64 = 16 << 10;
+/// A section with more values than this is worth opening twice: first for its keys, then for its values.
+const KEYS_FIRST_VALUES: usize = 128 << 10;
 /// The most rows in a batch that only counts them.
 const COUNTED_ROWS: usize = 1 << 20;
 
@@ -103,15 +103,15 @@ impl SplitReader {
         );
         if let [file] = &section.files[..] {
             if let Some(rows) = self.bucket.known_rows(file).filter(|_| columns.is_empty() && filter.is_true()) {
-                let counts = (0..rows).step_by(COUNTED_ROWS).map(move |start| COUNTED_ROWS.min(rows - start));
-                return Ok(Box::new(counts.map(|rows| Ok(Batch { columns: Vec::new(), rows }))));
+                return Ok(Batch::without_columns(rows, COUNTED_ROWS));
             }
             return Ok(FileScan { drop_retractions: !own_kinds, ..self.bucket.scan(file, columns, filter)? }.batches());
         }
         let (key_filter, value_filter) = filter.split(&table.shape.key.indexes);
         let (key_filter, value_filter) = (Arc::new(key_filter), Arc::new(value_filter));
         let by_keys = Merger::new(table, [])?;
-        if !by_keys.picks_one() || own_kinds || self.query.hurry || section.rows() <= KEYS_FIRST_ROWS {
+        let is_small = (section.rows() as usize).saturating_mul(columns.len().max(8)) <= KEYS_FIRST_VALUES;
+        if !by_keys.picks_one() || own_kinds || self.query.hurry || is_small {
             return self.merge(&section, &key_filter, value_filter, own_kinds);
         }
         // Once the live rows are known, the merge is a filter on each file, and any test is safe to push down.

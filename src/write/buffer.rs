@@ -4,6 +4,7 @@ use super::input::Input;
 use crate::error::{Error, Result};
 use crate::meta::Context;
 use crate::runtime::Reservation;
+use crate::types::array_bytes;
 
 /// Batches with fewer rows are copied together, since each batch costs every bucket a little at a flush.
 const SMALL_ROWS: usize = 512;
@@ -14,6 +15,7 @@ const FLUSH_BYTES_PER_ROW: usize = 48;
 
 pub struct Buffer {
     inputs: Vec<Input>,
+    key: Vec<usize>,
     /// How many at the end of `inputs` are small.
     small: usize,
     reservation: Reservation,
@@ -25,7 +27,14 @@ pub struct Buffer {
 impl Buffer {
     pub fn new(table: &Context) -> Buffer {
         let limit = table.options.write_buffer_size.map_or(usize::MAX, |size| size.0);
-        Buffer { inputs: Vec::new(), small: 0, reservation: table.runtime.budget.reserve(), limit, failure: None }
+        Buffer {
+            inputs: Vec::new(),
+            key: table.shape.key.indexes.clone(),
+            small: 0,
+            reservation: table.runtime.budget.reserve(),
+            limit,
+            failure: None,
+        }
     }
 
     pub fn push(&mut self, input: Input) -> Result<()> {
@@ -33,7 +42,9 @@ impl Buffer {
         if rows == 0 {
             return Ok(());
         }
-        self.reservation.grow(bytes + rows * FLUSH_BYTES_PER_ROW);
+        // The sort works on a copy of the keys.
+        let key_bytes: usize = self.key.iter().map(|column| array_bytes(&input.batch.columns[*column])).sum();
+        self.reservation.grow(bytes + key_bytes + rows * FLUSH_BYTES_PER_ROW);
         self.inputs.push(input);
         self.small = if rows < SMALL_ROWS && bytes < SMALL_BYTES { self.small + 1 } else { 0 };
         if self.small == JOIN_COUNT {

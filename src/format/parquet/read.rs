@@ -19,15 +19,16 @@ use super::{int96, statistics};
 use crate::error::Result;
 use crate::expr::{Expr, Test};
 use crate::format::FileReader;
-use crate::runtime::in_parallel;
+use crate::runtime::{Cache, in_parallel};
 use crate::storage::Source;
 use crate::types::{Batch, Batches};
 
 /// Below this many decoded bytes, one thread is quicker than several.
 const SMALL_READ: i64 = 256 << 10;
 const MOST_TASKS: usize = 32;
-/// A read that pruning has cut to so few rows of a group is likely to come again, so its pages are cached.
-const FEW_ROWS: usize = 32 << 10;
+/// A read that pruning has cut to a few stretches of a group is likely to come again, so its pages are cached.
+const FEW_STRETCHES: usize = 4;
+const STRETCH_ROWS: usize = 8 << 10;
 
 pub struct Reader {
     chunks: Chunks,
@@ -70,6 +71,10 @@ impl Reader {
             None => Arc::new(Footer::load(&chunks)?.0),
         };
         Ok(Reader { footer, chunks, cached })
+    }
+
+    pub fn forget(cache: &Cache, key: &str) {
+        cache.remove::<Footer>(key);
     }
 
     fn rows_in(&self, group: usize) -> usize {
@@ -160,7 +165,7 @@ impl FileReader for Reader {
         let (metadata, rows) = (&self.footer.metadata, self.rows_in(group));
         ensure!(rows <= u32::MAX as usize, Unsupported, "Forebay cannot read a row group of {rows} rows");
         let selected = selection.map_or(rows, BooleanBuffer::count_set_bits);
-        let cache = self.cached.as_ref().filter(|_| selected <= FEW_ROWS && selected < rows / 8);
+        let cache = self.cached.as_ref().filter(|_| selected < rows / 8 && selection.is_some_and(is_narrow));
         let decoder = |column: &usize| {
             let (chunk, field) =
                 ((&**metadata.metadata(), group, self.footer.first_leaves[*column]), metadata.schema().field(*column));
@@ -199,6 +204,11 @@ impl FileReader for Reader {
         };
         Ok(Box::new(std::iter::from_fn(move || next().transpose())))
     }
+}
+
+fn is_narrow(rows: &BooleanBuffer) -> bool {
+    let is_touched = |start: &usize| rows.slice(*start, STRETCH_ROWS.min(rows.len() - start)).has_true();
+    (0..rows.len()).step_by(STRETCH_ROWS).filter(is_touched).count() <= FEW_STRETCHES
 }
 
 #[allow(clippy::large_enum_variant, reason = "the large one is the usual one")]
