@@ -57,8 +57,11 @@ pub fn read(table: &Arc<Context>, query: &Query, splits: Vec<Split>) -> Result<B
         };
         for section in units {
             let reader = reader.clone();
-            let first =
-                if table.is_remote() && !reader.query.hurry { reader.first_scans(&section)? } else { Vec::new() };
+            let first = if table.is_remote() && !reader.query.hurry {
+                reader.first_scans(&section, own_kinds)?
+            } else {
+                Vec::new()
+            };
             let batches = upcoming.add(first, deferred(move || reader.read(section, own_kinds)));
             lanes.push(match kind.filter(|_| !own_kinds) {
                 Some(kind) => Box::new(batches.map(move |batch| batch.map(|batch| with_kind(batch, kind)))),
@@ -82,18 +85,30 @@ struct SplitReader {
 }
 
 impl SplitReader {
+    /// Whether to find a section's live rows by their keys, and then to read its files one by one, newest first.
+    fn reads_keys_first(&self, section: &Section, own_kinds: bool) -> Result<bool> {
+        let values = (section.rows() as usize).saturating_mul(self.query.columns.len().max(8));
+        let pays = section.files.len() > 1 && values > KEYS_FIRST_VALUES && !own_kinds && !self.query.hurry;
+        Ok(pays && Merger::new(&self.bucket.table, [])?.picks_one())
+    }
+
     /// About what reading a section begins with. A query of no columns may need no file.
-    fn first_scans(&self, section: &Section) -> Result<Vec<FileScan>> {
+    fn first_scans(&self, section: &Section, own_kinds: bool) -> Result<Vec<FileScan>> {
         let (table, query, merged) = (&self.bucket.table, &self.query, section.files.len() > 1);
         let keys = if merged { Column::stored(&table.shape.key.indexes) } else { Vec::new() };
-        let columns = Vec::from_iter(query.columns.iter().copied().map(Column::Field).chain(keys));
+        let all = Vec::from_iter(query.columns.iter().copied().map(Column::Field).chain(keys.clone()));
         let filter =
             if merged { Arc::new(query.filter.split(&table.shape.key.indexes).0) } else { query.filter.clone() };
-        let first = |run: &Vec<usize>| {
-            let scan = self.bucket.scan(&section.files[run[0]], columns.clone(), &filter)?;
-            Ok(FileScan { ahead_bytes: scan.ahead_bytes / section.runs.len() as u64, ..scan })
+        let scan = |file: usize, columns: &[Column], shares: usize| {
+            let scan = self.bucket.scan(&section.files[file], columns.to_vec(), &filter)?;
+            Ok(FileScan { ahead_bytes: scan.ahead_bytes / shares as u64, ..scan })
         };
-        section.runs.iter().filter(|_| !columns.is_empty() || !filter.is_true()).map(first).collect()
+        let (firsts, runs) = (section.runs.iter().map(|run| run[0]), section.runs.len());
+        if self.reads_keys_first(section, own_kinds)? {
+            let newest = scan(section.files.len() - 1, &all, 2);
+            return firsts.map(|file| scan(file, &keys, 2 * runs)).chain([newest]).collect();
+        }
+        firsts.filter(|_| !all.is_empty() || !filter.is_true()).map(|file| scan(file, &all, runs)).collect()
     }
 
     fn read(&self, section: Section, own_kinds: bool) -> Result<Batches> {
@@ -109,14 +124,12 @@ impl SplitReader {
         }
         let (key_filter, value_filter) = filter.split(&table.shape.key.indexes);
         let (key_filter, value_filter) = (Arc::new(key_filter), Arc::new(value_filter));
-        let by_keys = Merger::new(table, [])?;
-        let is_small = (section.rows() as usize).saturating_mul(columns.len().max(8)) <= KEYS_FIRST_VALUES;
-        if !by_keys.picks_one() || own_kinds || self.query.hurry || is_small {
+        if !self.reads_keys_first(&section, own_kinds)? {
             return self.merge(&section, &key_filter, value_filter, own_kinds);
         }
         // Once the live rows are known, the merge is a filter on each file, and any test is safe to push down.
         let mut files = Vec::new();
-        for (file, live) in section.files.iter().zip(self.live_rows(&section, &by_keys, &key_filter)?) {
+        for (file, live) in section.files.iter().zip(self.live_rows(&section, &key_filter)?).rev() {
             if live.count_set_bits() > 0 {
                 files.push(FileScan {
                     only: Some(live),
@@ -129,7 +142,8 @@ impl SplitReader {
     }
 
     /// For each file of the section, which of its rows stand for their keys.
-    fn live_rows(&self, section: &Section, merger: &Merger, key_filter: &Arc<Expr>) -> Result<Vec<BooleanBuffer>> {
+    fn live_rows(&self, section: &Section, key_filter: &Arc<Expr>) -> Result<Vec<BooleanBuffer>> {
+        let merger = &Merger::new(&self.bucket.table, [])?;
         let mut live: Vec<BooleanBufferBuilder> = section.files.iter().map(|_| BooleanBufferBuilder::new(0)).collect();
         let mut windows = self.bucket.windows(section, merger, key_filter, Purpose::Positions)?;
         while let Some(mut versions) = windows.next_window()? {

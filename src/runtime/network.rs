@@ -10,7 +10,7 @@ use super::{Cache, new_pool};
 use crate::error::{Result, contain};
 
 /// How many requests an engine has in flight beside those that its own threads wait for.
-const OVERLAP: usize = 32;
+const OVERLAP: usize = 64;
 
 /// An access key. It has no `Debug`, so that it cannot end up in a message.
 #[derive(Clone, PartialEq)]
