@@ -18,11 +18,11 @@ impl Heap {
         Heap { budget, last: Mutex::new((Instant::now(), 0)) }
     }
 
-    /// Trims once the process is above the budget, each time that it has grown by an eighth of that.
+    /// Trims once the process is above the budget, each time that it has grown by a sixteenth of that.
     pub fn tidy(&self) {
         let Some(mut last) = self.last.try_lock().filter(|last| last.0.elapsed() >= BETWEEN_LOOKS) else { return };
         let now = resident_bytes();
-        let due = now > self.budget && now > last.1 + self.budget / 8;
+        let due = now > self.budget && now > last.1 + self.budget / 16;
         if due {
             trim();
         }
