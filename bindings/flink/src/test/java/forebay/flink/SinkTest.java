@@ -7,6 +7,9 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import org.apache.flink.core.execution.JobClient;
+import org.apache.flink.types.Row;
+import org.apache.flink.util.CloseableIterator;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
@@ -142,6 +145,22 @@ class SinkTest extends Sql {
         expect("SELECT * FROM t", "4, c");
         sql("TRUNCATE TABLE t");
         expect("SHOW PARTITIONS t");
+    }
+
+    @Test
+    void aSinkStartsFromASavepointThatHasNothingOfIt() throws Exception {
+        sql("CREATE TABLE events (i INT)", "CREATE TABLE t (i INT)", "INSERT INTO events VALUES (1)");
+        streaming();
+        String copy = "INSERT INTO t /*+ OPTIONS('sink.operator-uid.suffix' = '%s') */ SELECT * FROM events";
+        JobClient job = start(String.format(copy, "old"));
+        CloseableIterator<Row> copied = sql("SELECT * FROM t").collect();
+        expect(copied, "+I[1]");
+        String savepoint = stopWithSavepoint(job);
+        sql("INSERT INTO events VALUES (2)");
+        set("execution.state-recovery.path", savepoint);
+        set("execution.state-recovery.ignore-unclaimed-state", true);
+        start(String.format(copy, "new"));
+        expect(copied, "+I[2]");
     }
 
     @Test

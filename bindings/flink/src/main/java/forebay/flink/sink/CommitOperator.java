@@ -61,6 +61,7 @@ class CommitOperator extends Step<byte[], Void> implements BoundedOneInput {
         watermark = NO_WATERMARK;
         committer = session().keep(session().table().committer(job.commitUser));
         if (!context.isRestored()) {
+            Recovery.announce(getRuntimeContext(), job, Recovery.STARTED);
             return;
         }
         for (var checkpoint : state.get()) {

@@ -11,6 +11,9 @@ import org.apache.flink.streaming.api.operators.StreamingRuntimeContext;
  */
 final class Recovery implements AggregateFunction<Long, Long, Long> {
     private static final long serialVersionUID = 1;
+    /** Before any checkpoint. A committer has announced at least this once it has started. */
+    static final long STARTED = 0;
+
     private static final long POLL_MILLIS = 20;
 
     /** Gives the newest checkpoint that has been announced. */

@@ -34,10 +34,14 @@ final class RouteOperator extends Step<RowData, Tuple2<Integer, byte[]>> impleme
     @Override
     public void initializeState(StateInitializationContext context) throws Exception {
         // Only a subtask with state hears of a restore, and at any parallelism each one gets broadcast state.
-        context.getOperatorStateStore()
-                .getBroadcastState(new MapStateDescriptor<>("started", Types.BOOLEAN, Types.BOOLEAN))
-                .put(true, true);
+        var user = context.getOperatorStateStore()
+                .getBroadcastState(new MapStateDescriptor<>("user", Types.BOOLEAN, Types.STRING));
         restored = context.getRestoredCheckpointId().orElse(-1);
+        // Another job's savepoint may hold nothing for the committer, which then never learns its checkpoint.
+        if (restored >= 0 && !job.commitUser.equals(user.get(true))) {
+            restored = Recovery.STARTED;
+        }
+        user.put(true, job.commitUser);
         builder = session().keep(new BatchBuilder(columns, true));
     }
 
