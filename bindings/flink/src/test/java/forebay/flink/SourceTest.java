@@ -118,6 +118,19 @@ class SourceTest extends Sql {
     }
 
     @Test
+    void aTableThatMergesIsFollowedOnlyWithAChangelog() {
+        streaming();
+        sql("CREATE TABLE facts (k INT, seen AS PROCTIME())");
+        for (String engine : List.of("partial-update", "aggregation", "first-row")) {
+            String table = "t_" + engine.replace('-', '_');
+            sql("CREATE TABLE " + table + KEYED + " WITH ('merge-engine' = '" + engine + "')");
+            fails("'changelog-producer' = 'lookup'", "SELECT * FROM " + table);
+            String join = "SELECT v FROM facts f JOIN " + table + " FOR SYSTEM_TIME AS OF f.seen d ON f.k = d.k";
+            assertTrue(plan(join).contains("LookupJoin"), engine);
+        }
+    }
+
+    @Test
     void aConsumerGoesOnWhereItStopped() throws Exception {
         sql("CREATE TABLE t (k INT)");
         streaming();

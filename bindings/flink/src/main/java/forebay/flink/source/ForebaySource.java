@@ -9,7 +9,12 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import org.apache.flink.configuration.Configuration;
+import org.apache.flink.streaming.api.datastream.DataStream;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.apache.flink.table.api.ValidationException;
 import org.apache.flink.table.connector.ChangelogMode;
+import org.apache.flink.table.connector.ProviderContext;
+import org.apache.flink.table.connector.source.DataStreamScanProvider;
 import org.apache.flink.table.connector.source.DynamicTableSource;
 import org.apache.flink.table.connector.source.LookupTableSource;
 import org.apache.flink.table.connector.source.ScanTableSource;
@@ -22,6 +27,7 @@ import org.apache.flink.table.connector.source.lookup.AsyncLookupFunctionProvide
 import org.apache.flink.table.connector.source.lookup.LookupOptions;
 import org.apache.flink.table.connector.source.lookup.PartialCachingAsyncLookupProvider;
 import org.apache.flink.table.connector.source.lookup.cache.DefaultLookupCache;
+import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.expressions.ResolvedExpression;
 import org.apache.flink.table.types.DataType;
 import org.apache.flink.table.types.logical.RowType;
@@ -65,6 +71,9 @@ public final class ForebaySource
 
     @Override
     public ScanRuntimeProvider getScanRuntimeProvider(ScanContext context) {
+        if (follows && !shape.canBeFollowed()) {
+            return new Refusal();
+        }
         Splits.Order order = !follows || !shape.hasBuckets()
                 ? Splits.Order.NONE
                 : shape.crossesPartitions() ? Splits.Order.TOTAL : Splits.Order.BY_BUCKET;
@@ -73,6 +82,20 @@ public final class ForebaySource
         return SourceProvider.of(
                 new Splits(query, follows, updates(), bounded, order, acknowledges, checkpoints),
                 shape.parallelism("scan.parallelism"));
+    }
+
+    /** Fails only once the table is scanned, since the planner may also ask this of one that it looks up. */
+    private final class Refusal implements DataStreamScanProvider {
+        @Override
+        public DataStream<RowData> produceDataStream(ProviderContext context, StreamExecutionEnvironment environment) {
+            throw new ValidationException("Cannot follow " + query.address + ": its 'merge-engine' needs"
+                    + " 'changelog-producer' = 'lookup' to give merged rows. A batch query can read it as it is.");
+        }
+
+        @Override
+        public boolean isBounded() {
+            return false;
+        }
     }
 
     @Override

@@ -71,13 +71,21 @@ public final class Shape {
         return option("merge-engine").isEmpty() || is("merge-engine", "deduplicate");
     }
 
+    private boolean hasChangelog() {
+        return option("changelog-producer").isPresent() && !is("changelog-producer", "none");
+    }
+
+    /** Without a changelog, a follower gives rows before they are merged with the stored ones. */
+    public boolean canBeFollowed() {
+        return primaryKey.isEmpty() || keepsLastRow() || hasChangelog();
+    }
+
     /** What a follower gives. */
     public ChangelogMode changesGiven() {
         if (primaryKey.isEmpty() || is("merge-engine", "first-row")) {
             return ChangelogMode.insertOnly();
         }
-        boolean complete = option("changelog-producer").isPresent() && !is("changelog-producer", "none");
-        return complete || is("scan.remove-normalize", "true") ? ChangelogMode.all() : ChangelogMode.upsert();
+        return hasChangelog() || is("scan.remove-normalize", "true") ? ChangelogMode.all() : ChangelogMode.upsert();
     }
 
     /** What a writer takes of the changes that a query can give. */
