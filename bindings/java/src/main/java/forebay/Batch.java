@@ -15,6 +15,8 @@ import org.apache.arrow.vector.VectorSchemaRoot;
  * Arrow Java. Nothing checks such a host's pointers.
  */
 public final class Batch extends Handle {
+    private static final ByteBuffer EMPTY = ByteBuffer.allocateDirect(0);
+
     /** Both structs start as released. */
     public Batch() {
         super(Native.batchNew(), Native::batchFree, null);
@@ -36,8 +38,7 @@ public final class Batch extends Handle {
 
     /** Native memory, such as a buffer that one of the structs points to. It must outlive the result. */
     public static ByteBuffer memory(long address, int length) {
-        return (length == 0 ? ByteBuffer.allocateDirect(0) : Native.memory(address, length))
-                .order(ByteOrder.nativeOrder());
+        return (length == 0 ? EMPTY.duplicate() : Native.memory(address, length)).order(ByteOrder.nativeOrder());
     }
 
     /** The address of a {@code release} callback that does nothing, for structs that are only lent to calls. */

@@ -31,6 +31,7 @@ class SinkTest extends Sql {
                         + " CAST(-i AS SMALLINT) c,"
                         + " NULLIF(i, 9000) * 10000000000 d, CAST(i / 8e0 AS FLOAT) e, i / 7e0 f,"
                         + " CAST(-i * 1.25 AS DECIMAL(10, 2)) g,"
+                        + " CAST((i - 100) * 1.25 AS DECIMAL(20, 2)) g2,"
                         + " CAST(-i * CAST('12345678901234567890.123' AS DECIMAL(23, 3)) AS DECIMAL(38, 3)) h,"
                         + " REPEAT('😀é', i % 4) j, CAST('ab' AS CHAR(3)) k,"
                         + " CASE WHEN i % 7 > 0 THEN CAST(CAST(i AS STRING) AS BYTES) END l,"

@@ -154,10 +154,11 @@ final class Column
         if (DecimalData.isCompact(precision)) {
             return DecimalData.fromUnscaledLong(low, precision, scale);
         }
-        byte[] bigEndian = ByteBuffer.allocate(16)
-                .putLong(values.getLong(16 * row + 8))
-                .putLong(low)
-                .array();
+        long high = values.getLong(16 * row + 8);
+        if (high == low >> 63) {
+            return DecimalData.fromBigDecimal(BigDecimal.valueOf(low, scale), precision, scale);
+        }
+        byte[] bigEndian = ByteBuffer.allocate(16).putLong(high).putLong(low).array();
         return DecimalData.fromBigDecimal(new BigDecimal(new BigInteger(bigEndian), scale), precision, scale);
     }
 
