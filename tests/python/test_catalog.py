@@ -177,6 +177,20 @@ def test_a_catalog_needs_a_warehouse():
         )
 
 
+def test_a_mistyped_url_is_not_taken_for_a_relative_path(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for url, code, word in [
+        ("oss:/bucket/wh", Code.INVALID, "oss://"),
+        ("hdfs:/wh", Code.UNSUPPORTED, "hdfs"),
+        ("file://data/wh", Code.INVALID, "file:///"),
+    ]:
+        with fails(code, word):
+            forebay.Catalog.open(url)
+    for number, url in enumerate([f"file://localhost{tmp_path}/a:b", f"file:{tmp_path}/a:b", "a:b", "./a:b/"]):
+        forebay.Catalog.open(url).create_database(f"d{number}")
+    assert forebay.Catalog.open(tmp_path / "a:b").databases() == ["d0", "d1", "d2", "d3", "default"]
+
+
 def test_a_misspelt_engine_option_gets_a_suggestion():
     with fails(Code.INVALID, "thraeds", "threads"):
         forebay.Engine.new({"thraeds": 2})
