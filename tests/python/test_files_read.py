@@ -263,3 +263,28 @@ def test_paimons_upkeep_is_refused(tmp_path):
         with fails(Code.INVALID, "Paimon table"):
             call()
     assert [path.name for path in tmp_path.iterdir()] == ["f"]
+
+
+def test_the_signed_bounds_of_old_parquet_writers_prune_no_text(tmp_path):
+    path = tmp_path / "old.parquet"
+    pq.write_table(pa.table({"s": ["aa", "é"]}), path, store_schema=False)
+    content, accent = path.read_bytes(), "é".encode()
+    # In Thrift: null_count, max_value and min_value become the deprecated max and min, and null_count.
+    new, old = b"\x36\x00\x28\x02%b\x18\x02aa" % accent, b"\x18\x02aa\x18\x02%b\x16\x00" % accent
+    length = int.from_bytes(content[-8:-4], "little")
+    footer = content[-8 - length : -8]
+    assert new in footer
+    footer = footer.replace(new, old)
+    path.write_bytes(content[: -8 - length] + footer + len(footer).to_bytes(4, "little") + b"PAR1")
+    files = Files(path, "parquet", Spec("s STRING"))
+    assert files.rows() == [["aa"], ["é"]]
+    assert files.rows("s = 'é'") == [["é"]]
+
+
+def test_a_missing_or_extra_column_is_refused_on_request(tmp_path):
+    pq.write_table(pa.table({"n": [1], "extra": [2]}), tmp_path / "a.parquet")
+    spec = Spec("n INT, absent INT")
+    assert Files(tmp_path, "parquet", spec).rows() == [[1, None]]
+    for option, column in [("source.fail-on-extra-column", "extra"), ("source.fail-on-missing-column", "absent")]:
+        with fails(Code.INVALID, "a.parquet", column):
+            Files(tmp_path, "parquet", spec, {option: True}).rows()

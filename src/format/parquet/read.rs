@@ -84,7 +84,7 @@ impl Reader {
     fn test_candidates(&self, group: usize, column: usize, test: &Test) -> Result<Option<BooleanBuffer>> {
         let (footer, field) = (self.footer.metadata.metadata(), self.footer.metadata.schema().field(column));
         let leaf = self.footer.first_leaves[column];
-        if field.data_type().is_nested() {
+        if field.data_type().is_nested() || statistics::are_misordered(footer.row_group(group).column(leaf), field) {
             return Ok(None);
         }
         if !test.may_match(&statistics::of_groups(footer, group..group + 1, leaf, field)?.bounds(0)) {

@@ -3,7 +3,8 @@
 use arrow::array::{Array, ArrayRef, UInt64Array};
 use arrow::datatypes::Field as ArrowField;
 use parquet::arrow::arrow_reader::statistics::StatisticsConverter;
-use parquet::file::metadata::ParquetMetaData;
+use parquet::basic::Type as Physical;
+use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
 
 use crate::error::Result;
 use crate::expr::Bounds;
@@ -27,6 +28,13 @@ impl Ranges {
         let nulls = self.nulls.is_valid(index).then(|| self.nulls.value(index) as i64);
         Bounds::new(self.mins.get(index), self.maxes.get(index), nulls, Some(self.rows[index] as i64))
     }
+}
+
+/// Writers before parquet-mr 1.10 compared bytes and unsigned integers as signed, so their bounds do not hold.
+pub fn are_misordered(chunk: &ColumnChunkMetaData, field: &ArrowField) -> bool {
+    let of_bytes = matches!(chunk.column_type(), Physical::BYTE_ARRAY | Physical::FIXED_LEN_BYTE_ARRAY);
+    (of_bytes || field.data_type().is_unsigned_integer())
+        && chunk.statistics().is_some_and(|it| it.is_min_max_deprecated() && it.min_bytes_opt().is_some())
 }
 
 fn converter<'a>(footer: &'a ParquetMetaData, leaf: usize, field: &'a ArrowField) -> Result<StatisticsConverter<'a>> {
