@@ -132,8 +132,15 @@ def test_all_rows_go_to_one_writer(ours, create):
 
 
 def test_a_key_cannot_move_where_deletes_are_ignored(ours, create):
+    """Java lets it, and leaves a row in each partition."""
     table = create(MOVING.with_options({"ignore-delete": True}))
     insert(ours, table, [[1, "a", 1]], [[1, "a", 2]])
     with fails(Code.UNSUPPORTED, "ignore-delete"):
         insert(ours, table, [[1, "b", 3]])
     assert ours.scan(table) == [[1, "a", 2]]
+
+
+def test_a_key_moves_whatever_kind_its_own_column_names(ours, create):
+    table = create(Spec("k INT, dt STRING, op STRING", "k", "dt", {"rowkind.field": "op"}))
+    insert(ours, table, [[1, "a", "+I"], [2, "a", "+I"]], [[1, "b", "+U"], [2, "b", "-D"]])
+    assert ours.scan(table) == [[1, "b", "+U"]]

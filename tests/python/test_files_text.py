@@ -153,3 +153,18 @@ def test_raw_gives_lines(tmp_path):
     assert Files(path, "raw", Spec("b BYTES")).rows() == [["6f6b"], ["ff"]]
     with fails(Code.CORRUPT, "line 2"):
         Files(path, "raw", Spec("s STRING")).rows()
+
+
+def test_quotes_may_be_another_character_or_plain_text(tmp_path):
+    path, spec = put(tmp_path / "a.csv", "'a,b',\"c\n"), Spec("x STRING, y STRING")
+    assert Files(path, "csv", spec, {"csv.quote-character": "'"}).rows() == [["a,b", '"c']]
+    put(path, '"a,b"\n')
+    assert Files(path, "csv", spec, {"csv.disable-quote-character": True}).rows() == [['"a', 'b"']]
+
+
+def test_json_is_written_in_the_spelling_asked_for(tmp_path):
+    options = {"json.timestamp-format.standard": "ISO-8601", "json.encode.ignore-null-fields": True}
+    files = Files(tmp_path, "json", Spec("at TIMESTAMP(0), n INT"), options)
+    files.insert(1, [[SECOND, None]])
+    assert [path.read_text() for path in files.visible()] == ['{"at":"1970-01-01T00:00:01"}\n']
+    assert files.rows() == [[SECOND, None]]

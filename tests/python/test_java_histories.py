@@ -2,7 +2,7 @@
 
 from support import history, layout
 from support.history import LONG, LONG_APPEND, Case, with_each_java
-from support.host import LOOKUP
+from support.host import LOOKUP, VECTORS
 from support.models import JavaAlone
 from support.tables import Spec
 
@@ -25,6 +25,13 @@ def append(name: str, options: dict, partitioned: bool = False) -> Case:
 
 # Java looks at a file's size once in 1,000 rows, so it takes more rows than that to roll a file.
 BULKY: dict = {"script": "WwWcwWCe", "keys": 3000, "rows_per_checkpoint": 1500}
+NEWER: dict = {"script": "WwWcwCEe", "javas": ["2.1"]}
+OTHER_PLACES = {
+    "data-file.path-directory": "rows",
+    "data-file.prefix": "d-",
+    "changelog-file.prefix": "c-",
+    "index-file-in-data-file-dir": True,
+}
 
 CASES = [
     keyed("fixed", {"bucket": 3, **EAGER}),
@@ -35,6 +42,9 @@ CASES = [
     keyed("small-files", {"bucket": 1, **SMALL_FILES, **SMALL_BUFFER}, **BULKY),
     keyed("small-files-lookup", {"bucket": 1, **SMALL_FILES, **SMALL_BUFFER, **LOOKUP}, **BULKY),
     keyed("java-as-oracle", {"bucket": 1, "num-levels": 3, **LOOKUP}, script="WWwwCwWcE", model=JavaAlone),
+    keyed("thin", {"bucket": 1, "data-file.thin-mode": True, **LOOKUP}, **NEWER),
+    keyed("other-places", {**OVERFLOW, **OTHER_PLACES, **LOOKUP, **VECTORS}, partitioned=True, **NEWER),
+    keyed("few-buckets", {"dynamic-bucket.target-row-num": 5, "dynamic-bucket.max-buckets": 2}, **NEWER),
     append("append", {"manifest.merge-min-count": 3}),
     append("append-partitioned", {"target-file-size": "1 kb"}, partitioned=True),
     append("append-bucketed", {"bucket": 3, "bucket-key": "k,v", "compaction.min.file-num": 3}),

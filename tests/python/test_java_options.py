@@ -308,3 +308,19 @@ def test_a_follower_can_wait_for_snapshots_to_age_and_end_at_a_watermark(ours, c
     bounded = {"scan.snapshot-id": 1, "scan.bounded.watermark": 2 * HOUR, "streaming.read.snapshot.delay": "0 s"}
     follower = ours.open(table, bounded).scan().follow()
     assert [follower.next()[0] for _ in range(3)] == [1, 2, -1]
+
+
+@NEWEST
+@pytest.mark.parametrize("type_", ["DATE", "TIME(3)", "TIMESTAMP(0)", "TIMESTAMP(3)", "TIMESTAMP(6)", "DECIMAL(5, 2)"])
+def test_partitions_named_by_their_sql_text_are_shared(type_, java, ours, create):
+    options = {"partition.legacy-name": False, "partition.default-name": "none"}
+    table = create(Spec(f"p {type_}, v INT", "", "p", options))
+    values = ["0.00", "-1.50"] if "DECIMAL" in type_ else [0, 10**9 if "STAMP" in type_ else 1500]
+    rows = [[value, 1] for value in [*values, None]]
+    insert(ours, table, rows)
+    names = layout.partition_directories(table)
+    insert(java, table, rows)
+    assert layout.partition_directories(table) == names
+    assert "p=none" in names
+    for peer in (ours, java):
+        assert_same(peer.scan(table), rows * 2)
