@@ -288,3 +288,11 @@ def test_a_missing_or_extra_column_is_refused_on_request(tmp_path):
     for option, column in [("source.fail-on-extra-column", "extra"), ("source.fail-on-missing-column", "absent")]:
         with fails(Code.INVALID, "a.parquet", column):
             Files(tmp_path, "parquet", spec, {option: True}).rows()
+
+
+def test_twelve_bytes_beside_int96_are_no_timestamp(tmp_path):
+    columns = {"id": pa.array([bytes(range(12))], pa.binary(12)), "at": pa.array([5], pa.timestamp("ns"))}
+    pq.write_table(pa.table(columns), tmp_path / "a.parquet", use_deprecated_int96_timestamps=True)
+    rows = Files(tmp_path, "parquet").open().scan().read_all()
+    assert rows["id"].to_pylist() == [bytes(range(12))]
+    assert rows["at"].cast(pa.int64()).to_pylist() == [5]

@@ -40,7 +40,8 @@ struct Footer {
     metadata: ArrowReaderMetadata,
     /// The first leaf of each top-level column.
     first_leaves: Vec<usize>,
-    has_int96: bool,
+    /// The top-level columns that hold INT96, since others may have 12 plain bytes of their own.
+    with_int96: Vec<usize>,
 }
 
 impl Footer {
@@ -48,8 +49,10 @@ impl Footer {
         let options =
             ArrowReaderOptions::new().with_skip_arrow_metadata(true).with_page_index_policy(PageIndexPolicy::Optional);
         let mut metadata = ArrowReaderMetadata::load(chunks, options.clone())?;
-        let has_int96 = metadata.parquet_schema().columns().iter().any(|leaf| leaf.physical_type() == Physical::INT96);
-        if has_int96 {
+        let stored = metadata.parquet_schema();
+        let leaves = (0..stored.num_columns()).filter(|leaf| stored.column(*leaf).physical_type() == Physical::INT96);
+        let with_int96 = Vec::from_iter(leaves.map(|leaf| stored.get_column_root_idx(leaf)));
+        if !with_int96.is_empty() {
             let disguised = SchemaDescriptor::new(int96::disguise(&metadata.parquet_schema().root_schema_ptr())?);
             metadata = ArrowReaderMetadata::load(chunks, options.with_parquet_schema(Arc::new(disguised)))?;
         }
@@ -58,7 +61,7 @@ impl Footer {
         let first_leaves =
             (0..metadata.schema().fields().len()).map(|root| roots.partition_point(|other| *other < root)).collect();
         let bytes = metadata.metadata().memory_size() + 512 * roots.len();
-        Ok((Footer { metadata, first_leaves, has_int96 }, bytes))
+        Ok((Footer { metadata, first_leaves, with_int96 }, bytes))
     }
 }
 
@@ -104,15 +107,15 @@ impl Reader {
 
 impl FileReader for Reader {
     fn fields(&self) -> Result<Fields> {
-        let decoded = |field: &FieldRef| {
-            let of = if self.footer.has_int96 {
+        let decoded = |(column, field): (usize, &FieldRef)| {
+            let of = if self.footer.with_int96.contains(&column) {
                 int96::decoded_type(field.data_type(), 9)
             } else {
                 field.data_type().clone()
             };
             field.as_ref().clone().with_data_type(of)
         };
-        Ok(self.footer.metadata.schema().fields().iter().map(decoded).collect())
+        Ok(self.footer.metadata.schema().fields().iter().enumerate().map(decoded).collect())
     }
 
     fn column(&self, name: &str) -> Option<usize> {
@@ -179,12 +182,12 @@ impl FileReader for Reader {
             let ranges = |rows: &BooleanBuffer| RowSelection::from_filters(&[BooleanArray::new(rows.clone(), None)]);
             let builder =
                 selection.map(ranges).into_iter().fold(builder, |builder, rows| builder.with_row_selection(rows));
-            Ok(Decoder::General(builder.build()?))
+            Ok(Decoder::General { reader: builder.build()?, has_int96: self.footer.with_int96.contains(column) })
         };
         let mut decoders = columns.iter().map(decoder).collect::<Result<Vec<_>>>()?;
         let small = metadata.metadata().row_group(group).total_byte_size() < SMALL_READ;
         let share = if small { columns.len() } else { columns.len().div_ceil(MOST_TASKS) };
-        let (selection, has_int96, mut start) = (selection.cloned(), self.footer.has_int96, 0);
+        let (selection, mut start) = (selection.cloned(), 0);
         let mut next = move || {
             let chosen: Vec<u32> = match &selection {
                 Some(selection) => {
@@ -198,7 +201,7 @@ impl FileReader for Reader {
             let Some(last) = chosen.last() else { return Ok(None) };
             start = *last as usize + 1;
             let read = |decoders: &mut [Decoder]| -> Result<Vec<_>> {
-                decoders.iter_mut().map(|decoder| decoder.read(&chosen, has_int96)).collect()
+                decoders.iter_mut().map(|decoder| decoder.read(&chosen)).collect()
             };
             Ok(Some(Batch { columns: in_parallel(decoders.chunks_mut(share), read)?.concat(), rows: chosen.len() }))
         };
@@ -214,15 +217,15 @@ fn is_narrow(rows: &BooleanBuffer) -> bool {
 #[allow(clippy::large_enum_variant, reason = "the large one is the usual one")]
 enum Decoder {
     Flat(flat::Decoder),
-    General(ParquetRecordBatchReader),
+    General { reader: ParquetRecordBatchReader, has_int96: bool },
 }
 
 impl Decoder {
     /// The next batch, which has these rows of the group.
-    fn read(&mut self, rows: &[u32], has_int96: bool) -> Result<ArrayRef> {
-        let general = match self {
+    fn read(&mut self, rows: &[u32]) -> Result<ArrayRef> {
+        let (general, has_int96) = match self {
             Decoder::Flat(flat) => return flat.read(rows),
-            Decoder::General(general) => general,
+            Decoder::General { reader, has_int96 } => (reader, *has_int96),
         };
         let batch = general.next().transpose()?.filter(|batch| batch.num_rows() == rows.len());
         let column = batch.ok_or_else(|| err!(Corrupt, "its columns differ in length"))?.column(0).clone();
