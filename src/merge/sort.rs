@@ -26,7 +26,9 @@ pub fn sort(keys: &[ArrayRef]) -> Result<Groups> {
 /// Packs integer keys into one word each, a column taking only the bits that its range needs.
 fn pack(keys: &[ArrayRef]) -> Option<(Vec<u64>, u32)> {
     fn add<T: Copy + Ord + Into<i64>>(values: &[T], codes: &mut [u64], bits: &mut u32) -> Option<()> {
-        let (min, max): (i64, i64) = (values.iter().copied().min()?.into(), values.iter().copied().max()?.into());
+        let widen = |(min, max): (T, T), value: &T| (min.min(*value), max.max(*value));
+        let (min, max) = values.iter().fold((*values.first()?, values[0]), widen);
+        let (min, max): (i64, i64) = (min.into(), max.into());
         let width = u64::BITS - max.abs_diff(min).leading_zeros();
         *bits = Some(*bits + width).filter(|bits| *bits <= 64)?;
         for (code, value) in codes.iter_mut().zip(values) {

@@ -13,7 +13,7 @@ use parquet::file::metadata::ParquetMetaData;
 use parquet::file::serialized_reader::SerializedPageReader;
 
 use super::page::{Form, Page, Values};
-use super::{LONG, Layout, SHORT, append};
+use super::{LONG, Layout, SHORT};
 use crate::error::Result;
 use crate::format::codec::Codec;
 use crate::format::parquet::source::Chunks;
@@ -34,6 +34,9 @@ pub struct Decoder {
     /// The row after the last page that was read or passed over.
     end: usize,
 }
+
+/// Marks a page that has been read, and is kept if it is read again.
+struct Seen;
 
 /// Some rows of a page, in order.
 struct Part<'a> {
@@ -150,7 +153,11 @@ impl Decoder {
             let stored = self.pages.get_next_page()?.filter(Stored::is_data_page).ok_or_else(short)?;
             ensure!(stored.num_values() as usize == rows, Corrupt, "a page does not have the rows that its index says");
             let page = Arc::new(Page::new(&stored, self.form, || self.dictionary())?);
-            self.keep(start, &page, page.memory());
+            // Most pages are wanted once, and fresh memory for each would cost half as much as decoding it.
+            match self.cached::<Seen>(start) {
+                Some(_) => self.keep(start, &page, page.memory()),
+                None => self.keep(start, &Arc::new(Seen), 0),
+            }
             self.page = Some(page);
         }
         self.page.clone().ok_or_else(short)
@@ -218,35 +225,66 @@ fn numbers<T: ArrowNativeType, const N: usize>(
 }
 
 fn strings(parts: &[Part<'_>], count: usize, nulls: Option<NullBuffer>, of: &Arrow) -> Result<ArrayRef> {
-    let likely = |part: &Part<'_>| {
-        let Values { bytes, count, .. } = &*part.page.values;
-        (bytes.len() - 4 * count).div_ceil((*count).max(1)) * part.rows.len().min(part.page.rows)
-    };
-    fn copy<const N: usize>(part: &Part<'_>, mut data: Vec<u8>, offsets: &mut [i32]) -> Vec<u8> {
-        let (bytes, starts) = (&part.page.values.bytes[..], &part.page.values.starts[..]);
-        with_indexes!(part, indexes => for (index, offset) in indexes.zip(offsets) {
-            if let Some([start, end]) = starts.get(index..index + 2) {
-                append::<N>(&mut data, &bytes[*start as usize + 4..], (end - start - 4) as usize);
-            }
-            *offset = data.len() as i32;
-        });
-        data
-    }
+    let likely = |part: &Part<'_>| part.page.values.mean_length() * part.rows.len().min(part.page.rows);
     let likely: usize = parts.iter().map(likely).sum();
     let (mut data, mut offsets) = (Vec::with_capacity(likely.min(64 << 20) + LONG), vec![0; count + 1]);
     let mut rest = &mut offsets[1..];
     for part in parts {
-        let offsets = rest.split_off_mut(..part.rows.len()).unwrap_or_default();
-        data = if likely <= SHORT * count {
-            copy::<SHORT>(part, data, offsets)
-        } else {
-            copy::<LONG>(part, data, offsets)
+        let (ends, values) = (rest.split_off_mut(..part.rows.len()).unwrap_or_default(), &*part.page.values);
+        let (count, starts) = (values.count, &values.starts[..]);
+        let span = |index: usize| match starts.get(index..index + 2) {
+            Some(&[start, end]) => (start as usize + 4, (end - start - 4) as usize),
+            _ => (0, 0),
         };
-        ensure!(data.len() <= i32::MAX as usize, OverBudget, "a batch of strings would pass 2 GiB");
+        with_indexes!(part, indexes => match values.length {
+            Some(length) => {
+                let span = |index: usize| if index < count { (index * (4 + length) + 4, length) } else { (0, 0) };
+                copy(values, indexes.map(span), &mut data, ends)
+            }
+            None => copy(values, indexes.map(span), &mut data, ends),
+        })?;
     }
     let (offsets, data) = (OffsetBuffer::new(offsets.into()), Buffer::from_vec(data));
     Ok(match of {
+        #[allow(unsafe_code, reason = "checking each offset takes a tenth of a scan of short strings")]
+        // SAFETY: the offsets end at the data's end, each row has a bit of `nulls`, and ASCII can be cut anywhere.
+        Arrow::Utf8 if data.is_ascii() => Arc::new(unsafe { StringArray::new_unchecked(offsets, data, nulls) }),
         Arrow::Utf8 => Arc::new(StringArray::try_new(offsets, data, nulls)?),
         _ => Arc::new(BinaryArray::try_new(offsets, data, nulls)?),
     })
+}
+
+/// Appends the strings at some starts and of some lengths, and notes where each ends.
+fn copy(
+    values: &Values,
+    spans: impl Iterator<Item = (usize, usize)> + Clone,
+    data: &mut Vec<u8>,
+    ends: &mut [i32],
+) -> Result<()> {
+    let (start, mut end) = (data.len(), data.len());
+    for ((_, length), slot) in spans.clone().zip(ends) {
+        end += length;
+        *slot = end as i32;
+    }
+    ensure!(end <= i32::MAX as usize, OverBudget, "a batch of strings would pass 2 GiB");
+    data.resize(end + LONG, 0);
+    match values.mean_length() {
+        ..=SHORT => copy_in_steps::<SHORT>(&values.bytes, spans, &mut data[start..]),
+        _ => copy_in_steps::<LONG>(&values.bytes, spans, &mut data[start..]),
+    }
+    data.truncate(end);
+    Ok(())
+}
+
+/// Copies `N` bytes of each string that is no longer, and then writes over the excess.
+#[inline(never)]
+fn copy_in_steps<const N: usize>(from: &[u8], spans: impl Iterator<Item = (usize, usize)>, out: &mut [u8]) {
+    let mut at = 0;
+    for (start, length) in spans {
+        match from.get(start..start + N) {
+            Some(chunk) if length <= N => out[at..at + N].copy_from_slice(chunk),
+            _ => out[at..at + length].copy_from_slice(&from[start..start + length]),
+        }
+        at += length;
+    }
 }

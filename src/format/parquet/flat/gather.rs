@@ -4,7 +4,7 @@ use arrow::array::{Array, ArrowPrimitiveType, AsArray, StringArray};
 use arrow::buffer::{BooleanBuffer, NullBuffer};
 use arrow::datatypes::*;
 
-use super::{LONG, SHORT, append};
+use super::{LONG, SHORT};
 use crate::error::Result;
 use crate::types::Place;
 
@@ -94,4 +94,17 @@ fn strings<'a, T: ByteArrayType<Offset = i32>, const N: usize>(arrays: &[&'a dyn
         *page = out;
         copied
     })
+}
+
+/// Appends the first `length` bytes of `from`.
+#[inline(always)]
+fn append<const N: usize>(out: &mut Vec<u8>, from: &[u8], length: usize) {
+    match from.first_chunk::<N>() {
+        Some(chunk) if length <= N => {
+            let end = out.len() + length;
+            out.extend_from_slice(chunk);
+            out.truncate(end);
+        }
+        _ => out.extend_from_slice(&from[..length]),
+    }
 }

@@ -57,20 +57,7 @@ fn strings(mut plain: &[u8]) -> impl Iterator<Item = (&[u8], usize)> {
     })
 }
 
-/// Appends the first `length` bytes of `from`. Copying `N` and dropping the excess saves a call, and a branch on the
-/// length that a column of short values would mispredict.
-#[inline(always)]
-fn append<const N: usize>(out: &mut Vec<u8>, from: &[u8], length: usize) {
-    match from.first_chunk::<N>() {
-        Some(chunk) if length <= N => {
-            let end = out.len() + length;
-            out.extend_from_slice(chunk);
-            out.truncate(end);
-        }
-        _ => out.extend_from_slice(&from[..length]),
-    }
-}
-
-/// The `N` of [`append`] for values that are this short on average, and for longer ones.
+/// A string is copied as so many bytes, if the column's are this short on average, or are longer. Dropping the excess
+/// saves a call, and a branch on the length that would be mispredicted.
 const SHORT: usize = 16;
 const LONG: usize = 48;

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use parquet::basic::Encoding;
 use parquet::column::page::Page as Stored;
 
-use super::{Layout, hybrid};
+use super::{LONG, Layout, hybrid};
 use crate::error::Result;
 use crate::format::codec::Codec;
 
@@ -29,7 +29,9 @@ pub struct Form {
 pub struct Values {
     pub bytes: Bytes,
     pub count: usize,
-    /// For strings, where the length of each lies, and where the last ends.
+    /// The length of strings that all have the same.
+    pub length: Option<usize>,
+    /// For other strings, where the length of each lies, and where the last ends.
     pub starts: Vec<u32>,
 }
 
@@ -47,12 +49,12 @@ impl Values {
         ensure!(count <= bytes.len() / layout.width(), Corrupt, "{}", short());
         ensure!(bytes.len() <= i32::MAX as usize, Corrupt, "a page is larger than Parquet allows");
         if layout != Layout::Bytes || count == 0 {
-            return Ok(Values { bytes, count, starts: Vec::new() });
+            return Ok(Values { bytes, count, length: None, starts: Vec::new() });
         }
         // Where all have one length, each can be found without waiting for the one before.
         let step = bytes.len() / count;
         if bytes.chunks_exact(step).all(|value| value[..4] == (step as u32 - 4).to_le_bytes()) {
-            return Ok(Values { starts: (0..=count).map(|index| (index * step) as u32).collect(), bytes, count });
+            return Ok(Values { bytes, count, length: Some(step - 4), starts: Vec::new() });
         }
         let mut starts = vec![0; count + 1];
         let (mut start, plain) = (0usize, &bytes[..]);
@@ -62,11 +64,19 @@ impl Values {
             *slot = start as u32;
         }
         ensure!(start <= bytes.len(), Corrupt, "{}", short());
-        Ok(Values { bytes, count, starts })
+        Ok(Values { bytes, count, length: None, starts })
     }
 
     pub fn of_dictionary(stored: &Stored, form: Form) -> Result<Values> {
-        Values::new(form.layout, form.decompress(stored.buffer())?, stored.num_values() as usize)
+        let values = Values::new(form.layout, form.decompress(stored.buffer())?, stored.num_values() as usize)?;
+        // With room after them, the last entries are copied as fast as the others.
+        Ok(Values { bytes: [&values.bytes[..], &[0; LONG]].concat().into(), ..values })
+    }
+
+    /// Of strings, rounded up.
+    pub fn mean_length(&self) -> usize {
+        let total = self.starts.last().map_or(0, |end| *end as usize - 4 * self.count);
+        self.length.unwrap_or(total.div_ceil(self.count.max(1)))
     }
 
     pub fn memory(&self) -> usize {
