@@ -13,7 +13,7 @@ use crate::meta::{Context, Mark, Snapshot};
 use crate::options::{self, Options};
 use crate::read::{self, Finder};
 use crate::runtime::millis;
-use crate::types::{accept, find_column};
+use crate::types::{Kind, accept, find_column};
 
 const INDEX_COLUMN: &str = "_KEY_INDEX";
 
@@ -47,7 +47,13 @@ impl Lookup {
         for name in &table.schema.primary_keys {
             let index = find_column(&table.schema.fields, name)?;
             let given = keys.column_by_name(name).ok_or_else(|| err!(Invalid, "the keys lack column '{name}'"))?;
-            let column = accept(given, &table.schema.fields[index].kind().clone().nullable());
+            // A key that is too long for its column is one that the table lacks.
+            let kind = match table.schema.fields[index].kind() {
+                Kind::Char(_) | Kind::VarChar(_) => Kind::STRING,
+                Kind::Binary(_) | Kind::VarBinary(_) => Kind::BYTES,
+                other => other.clone(),
+            };
+            let column = accept(given, &kind.nullable());
             columns.insert(index, column.map_err(|error| error.within(format_args!("column '{name}'")))?);
         }
         let mut snapshot = self.snapshot()?;

@@ -6,8 +6,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
 from support import layout
 from support.tables import Spec
 
@@ -21,8 +19,6 @@ table.committer("u").commit(1, [writer.prepare(1)])
 
 
 def test_a_snapshot_is_published_after_its_files_and_their_directories_are_synced(create, tmp_path):
-    if subprocess.run("strace true", shell=True, capture_output=True, check=False).returncode:
-        pytest.skip("strace is missing, or may not trace")
     table, log = create(Spec("dt STRING, k BIGINT", "dt,k", "dt")), tmp_path / "calls"
     trace = ["strace", "-f", "-y", "-z", "-e", "trace=fsync,renameat2,linkat", "-o", log]
     environment = {**os.environ, "PYTHONPATH": str(Path(__file__).parent)}

@@ -73,6 +73,12 @@ def test_files_are_read_by_pages_and_then_kept_outside_a_small_budget(create):
         assert [row for _, row in found(lookup, table.spec, [[k, None] for k in keys])] == expected
 
 
+def test_a_key_that_is_too_long_finds_nothing(ours, create):
+    insert(ours, table := create(Spec("k VARCHAR(2), v INT", "k")), [["ab", 1]])
+    rows = ours.open(table).scan().lookup().find(pa.record_batch({"k": ["abc", "ab"]})).read_all()
+    assert rows.to_pylist() == [{"k": "ab", "v": 1, "_KEY_INDEX": 1}]
+
+
 def test_null_and_absent_keys_find_nothing_and_bad_ones_are_refused(ours, create):
     table = create(KEYED)
     lookup = ours.open(table).scan().select(["v"]).lookup()

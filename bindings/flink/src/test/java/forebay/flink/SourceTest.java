@@ -128,6 +128,8 @@ class SourceTest extends Sql {
             String join = "SELECT v FROM facts f JOIN " + table + " FOR SYSTEM_TIME AS OF f.seen d ON f.k = d.k";
             assertTrue(plan(join).contains("LookupJoin"), engine);
         }
+        sql("CREATE TABLE moving (k INT, p INT, PRIMARY KEY (k) NOT ENFORCED) PARTITIONED BY (p)");
+        fails("between partitions", "SELECT * FROM moving");
     }
 
     @Test

@@ -88,8 +88,8 @@ public final class ForebaySource
     private final class Refusal implements DataStreamScanProvider {
         @Override
         public DataStream<RowData> produceDataStream(ProviderContext context, StreamExecutionEnvironment environment) {
-            throw new ValidationException("Cannot follow " + query.address + ": its 'merge-engine' needs"
-                    + " 'changelog-producer' = 'lookup' to give merged rows. A batch query can read it as it is.");
+            throw new ValidationException("Cannot follow " + query.address + ": a table with a 'merge-engine', or whose"
+                    + " keys move between partitions, needs 'changelog-producer' = 'lookup'. A batch query does not.");
         }
 
         @Override

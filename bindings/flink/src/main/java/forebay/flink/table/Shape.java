@@ -75,9 +75,12 @@ public final class Shape {
         return option("changelog-producer").isPresent() && !is("changelog-producer", "none");
     }
 
-    /** Without a changelog, a follower gives rows before they are merged with the stored ones. */
+    /**
+     * Without a changelog, a follower gives rows before they are merged with the stored ones, and the deletion that
+     * moves a key out of a partition could not be told from one that ends it.
+     */
     public boolean canBeFollowed() {
-        return primaryKey.isEmpty() || keepsLastRow() || hasChangelog();
+        return primaryKey.isEmpty() || keepsLastRow() && !crossesPartitions() || hasChangelog();
     }
 
     /** What a follower gives. */
