@@ -20,6 +20,8 @@ LOCAL_ONLY = {
     # These change files behind the engine's back.
     "test_a_replay_adds_the_compaction_that_a_crash_cut_off",
     "test_the_hint_files_are_only_hints",
+    # It is about local paths.
+    "test_a_mistyped_url_is_not_taken_for_a_relative_path",
     # Its hundreds of commits in sequence are slow on any server.
     "test_a_table_written_for_long_keeps_a_bounded_number_of_files",
 }
