@@ -4,7 +4,7 @@ import ctypes
 import json
 import shutil
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import median
@@ -42,42 +42,57 @@ class Result:
 
 def measure(kind: type[Engine], workload: Workload, settings: Settings, witness: type[Engine] | None) -> Result:
     """A `witness` must also get the right rows from a table that the engine has changed."""
+    return measure_in_turns([kind], workload, settings, witness)[0]
+
+
+def measure_in_turns(
+    kinds: list[type[Engine]], workload: Workload, settings: Settings, witness: type[Engine] | None = None
+) -> list[Result]:
+    """The engines take turns, so that a drift in the machine's speed meets them all."""
     start = _given_warehouse(workload, settings.scratch) if workload.given else None
     keys = data.query_keys(workload) if workload.timed.takes_keys else None
-    with closing(kind(workload)) as engine:
 
-        def run(check: bool) -> tuple[Timing, int]:
-            with _warehouse(settings.scratch, start) as warehouse:
-                if start is None:
-                    engine.create(warehouse)
-                before = _size(warehouse)
-                timing = _perform(engine, workload.timed, warehouse, keys)
-                written = _size(warehouse) - before
-                if settings.check and timing.rows is not None:
-                    _expect("the number of rows read", timing.rows, expected.contents(workload).rows)
-                if check:
-                    _check(engine, warehouse, keys)
-                if check and witness and written:
-                    with closing(witness(workload)) as other:
-                        _check(other, warehouse, keys)
-                return timing, written
+    def run(engine: Engine, check: bool) -> tuple[Timing, int]:
+        with _warehouse(settings.scratch, start) as warehouse:
+            if start is None:
+                engine.create(warehouse)
+            before = _size(warehouse)
+            timing = _perform(engine, workload.timed, warehouse, keys)
+            written = _size(warehouse) - before
+            if settings.check and timing.rows is not None:
+                _expect("the number of rows read", timing.rows, expected.contents(workload).rows)
+            if check:
+                _check(engine, warehouse, keys)
+            if check and witness and written:
+                with closing(witness(workload)) as other:
+                    _check(other, warehouse, keys)
+            return timing, written
 
-        # Only the first run shows all the memory that the work takes: later ones reuse what it has freed.
+    def warm_up(engine: Engine) -> Timing:
+        """Only the first run shows all the memory that the work takes: later ones reuse what it has freed."""
         ctypes.CDLL(None).malloc_trim(0)
-        first = run(check=False)[0]
-        warm_up = first.wall
-        while warm_up < engine.warm_up_seconds * min(settings.scale, 1):
-            warm_up += run(check=False)[0].wall
-        runs = [
-            run(check=settings.check and kind.is_checked and n == settings.repeats)
+        first = run(engine, check=False)[0]
+        spent = first.wall
+        while spent < engine.warm_up_seconds * min(settings.scale, 1):
+            spent += run(engine, check=False)[0].wall
+        return first
+
+    with ExitStack() as stack:
+        engines = [stack.enter_context(closing(kind(workload))) for kind in kinds]
+        firsts = [warm_up(engine) for engine in engines]
+        rounds = [
+            [run(engine, check=settings.check and engine.is_checked and n == settings.repeats) for engine in engines]
             for n in range(1, settings.repeats + 1)
         ]
-    return Result(
-        wall=median(timing.wall for timing, _ in runs),
-        cores=median(timing.cpu / timing.wall for timing, _ in runs),
-        memory=first.memory,
-        bytes_written=median(written for _, written in runs),
-    )
+    return [
+        Result(
+            wall=median(timing.wall for timing, _ in runs),
+            cores=median(timing.cpu / timing.wall for timing, _ in runs),
+            memory=first.memory,
+            bytes_written=median(written for _, written in runs),
+        )
+        for first, runs in zip(firsts, zip(*rounds, strict=True), strict=True)
+    ]
 
 
 def _perform(engine: Engine, step: Step, warehouse: Path, keys: list[int] | None) -> Timing:

@@ -60,7 +60,7 @@ class Binding(Hosted):
 
     main = "Binding"
     class_path = ("bench/binding", "jars/forebay.jar", "java/lib/*")
-    warm_up_seconds = 3.0
+    warm_up_seconds = 10.0
 
     def _load(self, scratch: Path) -> None:
         for batches in self._input:

@@ -11,7 +11,7 @@ from ..engines.forebay import Forebay
 from ..engines.hosted import ApacheFlink, Binding, Flink, IdleFlink
 from ..model import CORES, Input, Step, Workload
 from ..report import table
-from ..runner import Settings, measure
+from ..runner import Settings, measure, measure_in_turns
 from ..workloads import CORE
 
 WORKLOADS = {workload.name: workload for workload in CORE if workload.timed in (Step.WRITE, Step.SCAN)}
@@ -24,12 +24,16 @@ def seconds(kind: type[Engine], workload: Workload, settings: Settings) -> float
 
 
 def binding(names: list[str] | None, settings: Settings) -> list[list[str]]:
+    def both(workload: Workload) -> list[float]:
+        results = measure_in_turns([Forebay, Binding], workload.scaled(settings.scale), settings)
+        return [result.wall for result in results]
+
     rows = [["Workload", "C ABI", "Java", "Java's extra time"]]
     for name in names or ("upsert", "merge-scan"):
-        ours, java = (seconds(kind, WORKLOADS[name], settings) for kind in (Forebay, Binding))
+        ours, java = both(WORKLOADS[name])
         rows.append([f"`{name}`", f"{ours:.3f} s", f"{java:.3f} s", f"{java / ours - 1:+.0%}"])
     calls = CALLS.scaled(settings.scale).input.rows / CALL_ROWS
-    ours, java = (seconds(kind, CALLS, settings) / calls * 1e6 for kind in (Forebay, Binding))
+    ours, java = (wall / calls * 1e6 for wall in both(CALLS))
     return [*rows, [f"A write of {CALL_ROWS} rows", f"{ours:.1f} µs", f"{java:.1f} µs", f"{java - ours:+.1f} µs"]]
 
 
@@ -48,9 +52,10 @@ if __name__ == "__main__":
     parser.add_argument("host", choices=["java", "flink"])
     parser.add_argument("--workloads", nargs="+", choices=list(WORKLOADS), metavar="NAME")
     parser.add_argument("--scale", type=float, default=1, help="multiplies rows and distinct keys (default: 1)")
-    parser.add_argument("--repeats", type=int, default=3, help="timed runs after the warm-up (default: 3)")
+    parser.add_argument("--repeats", type=int, help="timed runs after the warm-up (default: 15, or 3 with Flink)")
     parser.add_argument("--warehouse", type=Path, default=TMPFS, help="where tables are made (default: %(default)s)")
     arguments = parser.parse_args()
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:CORES])
-    given = Settings(arguments.warehouse.resolve(), arguments.scale, arguments.repeats, check=True)
-    print(*table((binding if arguments.host == "java" else flink)(arguments.workloads, given)), sep="\n")
+    compare, repeats = (binding, 15) if arguments.host == "java" else (flink, 3)
+    given = Settings(arguments.warehouse.resolve(), arguments.scale, arguments.repeats or repeats, check=True)
+    print(*table(compare(arguments.workloads, given)), sep="\n")

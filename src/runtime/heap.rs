@@ -1,11 +1,14 @@
-//! Hands freed memory back to the system. glibc keeps what is freed between blocks that live on, so a process that
-//! holds little can stay at several times the budget. Its settings are the host's, and are left alone.
+//! Has glibc keep enough freed memory for the next batches, and hand the rest back to the system. It keeps what is
+//! freed between blocks that live on, so a process that holds little can stay at several times the budget. Its settings
+//! are the host's, and are left alone.
 
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
 const BETWEEN_LOOKS: Duration = Duration::from_millis(10);
+/// glibc learns from no block of 32 MiB or more.
+const LARGEST_BLOCK: usize = 16 << 20;
 
 pub struct Heap {
     budget: usize,
@@ -15,6 +18,9 @@ pub struct Heap {
 
 impl Heap {
     pub fn new(budget: usize) -> Heap {
+        // An arena keeps twice the largest block that the process has freed. In a process that has freed only small
+        // ones, each batch would take its pages from the kernel anew, which is an eighth of a scan's time.
+        drop(std::hint::black_box(Vec::<u8>::with_capacity((budget / 64).min(LARGEST_BLOCK))));
         Heap { budget, last: Mutex::new((Instant::now(), 0)) }
     }
 
