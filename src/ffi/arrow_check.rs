@@ -21,16 +21,20 @@ unsafe fn children<'a, T>(pointers: *mut *mut T, count: i64) -> Result<Vec<&'a T
     pointers.iter().map(|child| unsafe { child.as_ref() }.ok_or_else(|| err!(Invalid, "a child is NULL"))).collect()
 }
 
-pub unsafe fn schema(schema: &ArrowSchema, depth: usize) -> Result<()> {
+/// Also spells it out, in bytes that differ for schemas that differ in more than their metadata.
+pub unsafe fn schema(schema: &ArrowSchema, depth: usize, spelling: &mut Vec<u8>) -> Result<()> {
     // A map takes two levels.
     ensure!(depth <= 2 * MAX_DEPTH + 2, Invalid, "its types nest more than {MAX_DEPTH} deep");
     unsafe {
-        text(schema.format, "format")?;
-        if !schema.name.is_null() {
-            text(schema.name, "a column's name")?;
+        let format = text(schema.format, "format")?;
+        let name = if schema.name.is_null() { "" } else { text(schema.name, "a column's name")? };
+        for number in [format.len() as i64, name.len() as i64, schema.flags, schema.n_children, depth as i64] {
+            spelling.extend_from_slice(&number.to_le_bytes());
         }
+        spelling.extend_from_slice(format.as_bytes());
+        spelling.extend_from_slice(name.as_bytes());
         let mut inner = children(schema.children, schema.n_children)?.into_iter().chain(schema.dictionary.as_ref());
-        inner.try_for_each(|inner| self::schema(inner, depth + 1))
+        inner.try_for_each(|inner| self::schema(inner, depth + 1, spelling))
     }
 }
 

@@ -4,7 +4,7 @@ use std::ffi::{c_char, c_void};
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayData, RecordBatch, RecordBatchOptions, StructArray, make_array};
-use arrow::datatypes::{DataType, Schema};
+use arrow::datatypes::{DataType, Schema, SchemaRef};
 use arrow::ffi::{FFI_ArrowArray, FFI_ArrowSchema, from_ffi_and_data_type};
 
 use super::arrow_check;
@@ -44,19 +44,49 @@ pub fn malformed<T>(what: &str, import: impl FnOnce() -> Result<T>) -> Result<T>
         .map_err(|error: Error| error.within(format_args!("the Arrow {what} is malformed")).with_code(Code::Invalid))
 }
 
-pub unsafe fn import_schema(schema: *const ArrowSchema) -> Result<Schema> {
+unsafe fn spell(schema: *const ArrowSchema, spelling: &mut Vec<u8>) -> Result<()> {
     let raw = unsafe { schema.as_ref() }.ok_or_else(|| err!(Invalid, "the Arrow schema is NULL"))?;
     ensure!(raw.release.is_some(), Invalid, "the Arrow schema has been released");
-    malformed("schema", || unsafe {
-        arrow_check::schema(raw, 0)?;
-        Ok(Schema::try_from(&*schema.cast::<FFI_ArrowSchema>())?)
-    })
+    malformed("schema", || unsafe { arrow_check::schema(raw, 0, spelling) })
+}
+
+pub unsafe fn import_schema(schema: *const ArrowSchema) -> Result<Schema> {
+    unsafe { spell(schema, &mut Vec::new())? };
+    malformed("schema", || Ok(Schema::try_from(unsafe { &*schema.cast::<FFI_ArrowSchema>() })?))
+}
+
+/// The schema of a host's batches, which is imported again only when it changes.
+#[derive(Default)]
+pub struct Columns {
+    /// Its spelling, its type as given, and the same with every column nullable.
+    last: Option<(Vec<u8>, DataType, SchemaRef)>,
+}
+
+impl Columns {
+    unsafe fn of(&mut self, schema: *const ArrowSchema) -> Result<(&DataType, &SchemaRef)> {
+        let mut spelling = Vec::with_capacity(self.last.as_ref().map_or(0, |last| last.0.len()));
+        unsafe { spell(schema, &mut spelling)? };
+        let last = match self.last.take().filter(|last| last.0 == spelling) {
+            Some(same) => same,
+            None => {
+                let fields = unsafe { import_schema(schema)? }.fields;
+                // Whether a column may hold NULL is the table's to say.
+                let nullable = Vec::from_iter(fields.iter().map(|field| field.as_ref().clone().with_nullable(true)));
+                (spelling, DataType::Struct(fields), Arc::new(Schema::new(nullable)))
+            }
+        };
+        let (_, given, nullable) = self.last.insert(last);
+        Ok((given, nullable))
+    }
 }
 
 /// Moves the offset of each struct and fixed-size list into its children. arrow-rs would apply it twice to a struct
 /// inside one. The data must have been checked.
 fn push_down_offsets(data: ArrayData) -> ArrayData {
-    if data.child_data().is_empty() {
+    fn has_offset(data: &ArrayData) -> bool {
+        data.offset() > 0 && !data.child_data().is_empty() || data.child_data().iter().any(has_offset)
+    }
+    if !has_offset(&data) {
         return data;
     }
     let width = match data.data_type() {
@@ -126,34 +156,33 @@ impl HostArray {
 
     /// The array as a checked and aligned batch, whose buffers hold a reference to `self`.
     pub unsafe fn import(self: &Arc<Self>, schema: *const ArrowSchema) -> Result<RecordBatch> {
+        unsafe { self.import_next(schema, &mut Columns::default()) }
+    }
+
+    /// [`HostArray::import`] for one batch of many.
+    pub unsafe fn import_next(self: &Arc<Self>, schema: *const ArrowSchema, last: &mut Columns) -> Result<RecordBatch> {
         unsafe extern "C" fn release(array: *mut ArrowArray) {
             unsafe {
                 drop(Arc::from_raw((*array).private_data.cast::<HostArray>()));
                 (*array).release = None;
             }
         }
-        let fields = unsafe { import_schema(schema)? }.fields;
+        let (given, nullable) = unsafe { last.of(schema)? };
         malformed("batch", || unsafe {
-            let data_type = DataType::Struct(fields.clone());
-            arrow_check::structure(&self.0, &data_type)?;
+            arrow_check::structure(&self.0, given)?;
             let mut lent = ArrowArray {
                 release: Some(release),
                 private_data: Arc::into_raw(self.clone()).cast_mut().cast(),
                 ..self.0
             };
-            let mut data = from_ffi_and_data_type(FFI_ArrowArray::from_raw((&raw mut lent).cast()), data_type)?;
+            let mut data = from_ffi_and_data_type(FFI_ArrowArray::from_raw((&raw mut lent).cast()), given.clone())?;
             data.align_buffers();
             let data = without_empty_slices(data);
             arrow_check::contents(&data)?;
             ensure!(data.null_count() == 0, Invalid, "a whole row is NULL");
             let options = RecordBatchOptions::new().with_row_count(Some(data.len()));
-            // Whether a column may hold NULL is the table's to say.
-            let nullable = Vec::from_iter(fields.iter().map(|field| field.as_ref().clone().with_nullable(true)));
-            Ok(RecordBatch::try_new_with_options(
-                Arc::new(Schema::new(nullable)),
-                StructArray::from(push_down_offsets(data)).into_parts().1,
-                &options,
-            )?)
+            let columns = StructArray::from(push_down_offsets(data)).into_parts().1;
+            Ok(RecordBatch::try_new_with_options(nullable.clone(), columns, &options)?)
         })
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::args::{self, forebay_option, text};
-use super::arrow_in::{ArrowArray, ArrowSchema, HostArray};
+use super::arrow_in::{ArrowArray, ArrowSchema, Columns, HostArray};
 use super::error::{forebay_error, guard};
 use super::handle::{Handle, Owned, free, get, handle};
 use super::results::{forebay_buffer, give_buffer};
@@ -22,13 +22,13 @@ handle!(forebay_writer, Mutex<Holder>, "writer");
 pub struct Holder {
     writer: Writer,
     arrays: Vec<Arc<HostArray>>,
+    columns: Columns,
 }
 
 impl Holder {
-    fn run<T>(holder: &Mutex<Holder>, call: impl FnOnce(&mut Writer) -> T, array: Option<Arc<HostArray>>) -> T {
+    fn run<T>(holder: &Mutex<Holder>, call: impl FnOnce(&mut Holder) -> T) -> T {
         let mut holder = holder.lock();
-        holder.arrays.extend(array);
-        let result = call(&mut holder.writer);
+        let result = call(&mut holder);
         // A writer lets go of all its batches, or of its latest.
         let used = holder.arrays.iter().rposition(|array| Arc::strong_count(array) > 1).map_or(0, |last| last + 1);
         let unused = holder.arrays.split_off(used);
@@ -58,6 +58,7 @@ pub unsafe extern "C" fn forebay_writer_open(
             Ok(Mutex::new(Holder {
                 writer: get(table)?.writer(&args::options(options, n_options)?)?,
                 arrays: Vec::new(),
+                columns: Columns::default(),
             }))
         })
     })
@@ -81,8 +82,10 @@ pub unsafe extern "C" fn forebay_writer_write(
 ) -> *mut forebay_error {
     guard(|| unsafe {
         let array = HostArray::take(batch)?;
-        let (holder, batch) = (get(writer)?, array.import(schema)?);
-        Holder::run(holder, move |writer| writer.write(&batch), Some(array))
+        Holder::run(get(writer)?, move |holder| {
+            holder.arrays.push(array.clone());
+            holder.writer.write(&array.import_next(schema, &mut holder.columns)?)
+        })
     })
 }
 
@@ -101,7 +104,7 @@ pub unsafe extern "C" fn forebay_writer_prepare(
     out: *mut *mut forebay_buffer,
 ) -> *mut forebay_error {
     guard(|| unsafe {
-        give_buffer(out, || Holder::run(get(writer)?, |writer| writer.prepare(checkpoint, wait_compaction), None))
+        give_buffer(out, || Holder::run(get(writer)?, |holder| holder.writer.prepare(checkpoint, wait_compaction)))
     })
 }
 

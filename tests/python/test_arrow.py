@@ -97,6 +97,18 @@ def test_sliced_and_empty_batches_are_read_at_their_offsets(ours, create):
     assert_same(ours.scan(table), rows[3:13] + rows[29:])
 
 
+def test_a_writer_follows_each_change_of_schema(ours, create):
+    table = create(Spec("a STRING, b STRING"))
+    kinds = [pa.string(), pa.large_string(), *(pa.dictionary(pa.int32(), v) for v in (pa.string(), pa.large_string()))]
+    batches = [
+        pa.record_batch({name: pa.array([name]).cast(kind) for name in names})
+        for kind in kinds
+        for names in ("ab", "ba", "ab")
+    ]
+    write(ours, table, *batches)
+    assert ours.scan(table) == [["a", "b"]] * len(batches)
+
+
 def test_columns_match_by_name(ours, create):
     table, rows = create(EVERY_TYPE), random_rows(EVERY_TYPE, 10)
     batch = EVERY_TYPE.change_batch([("+I", row) for row in rows] + [("-D", rows[0])])
