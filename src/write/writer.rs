@@ -75,6 +75,7 @@ impl Writer {
         self.unless_failed(|writer| {
             writer.table.runtime.counters.add(Counter::RowsWritten, input.batch.rows);
             writer.buffer.push(input)?;
+            writer.table.runtime.heap.tidy();
             if writer.buffer.is_full() { writer.flush().and_then(|()| writer.compact(false, false)) } else { Ok(()) }
         })
     }
