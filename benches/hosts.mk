@@ -1,15 +1,20 @@
-# The cost of C++ and of the command over the C ABI. `make bench` includes it unless ARGS chooses workloads.
+# The benchmarks that have a C++ host. `make bench` includes bench-hosts unless ARGS chooses workloads.
 
-.PHONY: bench-hosts
+BENCH_PROGRAMS := target/bench/hosts target/bench/many_buckets
+
+.PHONY: bench-hosts bench-limits
 bench: $(if $(ARGS),,bench-hosts)
-lint: target/bench/hosts.o
+lint: $(BENCH_PROGRAMS:=.o)
 
 bench-hosts: target/bench/hosts target/venv/.installed
 	FOREBAY_LIBRARY=$(abspath $(LIBDIR))/libforebay.so $(VENV)/python -m benches.hosts $(ARGS)
 
-target/bench/hosts.o: benches/hosts.cpp $(CPP_HEADERS)
+bench-limits: target/bench/many_buckets target/venv/.installed
+	FOREBAY_LIBRARY=$(abspath $(LIBDIR))/libforebay.so $(VENV)/python -m benches.limits $(ARGS)
+
+$(BENCH_PROGRAMS:=.o): target/bench/%.o: benches/%.cpp $(CPP_HEADERS)
 	@mkdir -p $(@D)
 	$(CXX) $(CPP_FLAGS) -O2 -c $< -o $@
 
-target/bench/hosts: target/bench/hosts.o | library
+$(BENCH_PROGRAMS): %: %.o | library
 	$(CXX) $< $(CPP_LIBS) -o $@

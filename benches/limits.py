@@ -1,6 +1,7 @@
-"""Measures Forebay's peak memory under a budget, and how its time grows: `python -m benches.limits`.
+"""Measures Forebay's peak memory under a budget, and how its time grows: `make bench-limits`.
 
-Each step runs in a new process, whose whole resident size counts, the interpreter and Arrow included.
+Each step runs in a new process, whose whole resident size counts, the interpreter and Arrow included. The write that
+fills all of the budget runs in a C++ host, which has neither.
 """
 
 import argparse
@@ -9,6 +10,7 @@ import json
 import math
 import multiprocessing
 import re
+import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -23,6 +25,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 from tests.python import forebay
+
+from .cache import TARGET
 
 MIB = 1 << 20
 BUDGET = 256 * MIB
@@ -66,11 +70,14 @@ def totals(stream: Iterable[pa.RecordBatch]) -> tuple[int, int]:
     return sum(rows for rows, _ in parts), sum(total for _, total in parts)
 
 
-def write_buckets(warehouse: Path, scale: float) -> None:
-    """Ten checkpoints of a gigabyte each."""
-    table, rows = create(warehouse, {"primary-key": "k", "bucket": 1000}), int(1_000_000 * scale)
-    load(table, (batches(np.arange(rows) * 10 + number, 1000) for number in range(10)))
-    assert totals(table.scan().select(["v"]).read()) == (10 * rows, 10 * rows)
+def write_buckets(warehouse: Path, scale: float) -> int:
+    """Ten checkpoints of a gigabyte each. Gives the host's peak resident size."""
+    create(warehouse, {"primary-key": "k", "bucket": 1000})
+    table, rows = warehouse / "default.db" / "t", int(1_000_000 * scale)
+    command = [TARGET / "bench" / "many_buckets", table, f"{BUDGET} b", rows]
+    read, status = subprocess.check_output([str(word) for word in command], text=True).split("\n", 1)
+    assert int(read) == 10 * rows
+    return resident("VmHWM", status)
 
 
 def make_overlapping(warehouse: Path, scale: float) -> None:
@@ -178,8 +185,8 @@ def commit_costs(warehouse: Path, commits: int, options: dict[str, object]) -> t
     return float(np.mean(seconds[:200])), float(np.mean(seconds[-commits // 5 :]))
 
 
+NATIVE = "write"
 MEMORY: dict[str, list[Step]] = {
-    "write": [write_buckets],
     "merge": [make_overlapping, merge_overlapping],
     "lookup": [make_many_keys, follow_lookups],
     "plan": [make_many_files, plan_and_merge_manifests],
@@ -196,8 +203,9 @@ COMMITS: dict[str, dict[str, object]] = {
 }
 
 
-def resident(field: str) -> int:
-    return int(re.findall(rf"{field}:\s+(\d+) kB", Path("/proc/self/status").read_text())[0]) << 10
+def resident(field: str, status: str = "") -> int:
+    """From a process's status, by default this one's."""
+    return int(re.findall(rf"{field}:\s+(\d+) kB", status or Path("/proc/self/status").read_text())[0]) << 10
 
 
 def measured(step: Step, warehouse: Path, scale: float) -> tuple[int, int, float]:
@@ -219,7 +227,11 @@ def run(steps: list[Step], directory: Path, scale: float) -> list[tuple[int, int
 
 def report(name: str, directory: Path, scale: float) -> Iterator[tuple[str, bool]]:
     """Lines of figures, each with whether it is within its limit."""
-    if name in MEMORY:
+    if name == NATIVE:
+        with TemporaryDirectory(dir=directory) as warehouse:
+            peak = write_buckets(Path(warehouse), scale)
+        yield f"{name}: peak {peak // MIB} MiB ({peak / BUDGET:.2f} of the budget)", peak <= 1.5 * BUDGET
+    elif name in MEMORY:
         for step, (before, peak, seconds) in zip(MEMORY[name], run(MEMORY[name], directory, scale), strict=True):
             figures = f"peak {peak // MIB} MiB ({peak / BUDGET:.2f} of the budget), {before // MIB} MiB at the start"
             yield f"{step.__name__}: {figures}, {seconds:.1f} s", peak <= 1.5 * BUDGET
@@ -238,7 +250,7 @@ def report(name: str, directory: Path, scale: float) -> Iterator[tuple[str, bool
 
 
 def main() -> None:
-    names = [*MEMORY, *GROWTH, *COMMITS]
+    names = [NATIVE, *MEMORY, *GROWTH, *COMMITS]
     parser = argparse.ArgumentParser(prog="python -m benches.limits", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=names, default=names)
     parser.add_argument("--scale", type=float, default=1, help="multiplies rows, files and commits (default: 1)")
