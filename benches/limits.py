@@ -76,7 +76,7 @@ def write_buckets(warehouse: Path, scale: float) -> int:
     table, rows = warehouse / "default.db" / "t", int(1_000_000 * scale)
     command = [TARGET / "bench" / "many_buckets", table, f"{BUDGET} b", rows]
     read, status = subprocess.check_output([str(word) for word in command], text=True).split("\n", 1)
-    assert int(read) == 10 * rows
+    assert tuple(map(int, read.split())) == (10 * rows, 10 * rows)
     return resident("VmHWM", status)
 
 

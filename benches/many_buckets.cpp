@@ -2,10 +2,11 @@
 //
 //     many_buckets TABLE BUDGET ROWS_IN_A_CHECKPOINT
 //
-// It prints the number of rows that it reads back, and then the status of its process.
+// It prints the number of rows that it reads back and their sum of `v`, and then the status of its process.
 
 #include <fstream>
 #include <iostream>
+#include <numeric>
 
 #include <forebay.hpp>
 
@@ -68,9 +69,13 @@ int main(int argc, char **argv) try {
         }
         committer.commit(checkpoint, {writer.prepare(checkpoint, false)});
     }
-    int64_t read = 0;
-    for (const forebay::Batch &batch : table.scan().read()) read += batch.length;
-    std::cout << read << '\n' << std::ifstream("/proc/self/status").rdbuf();
+    int64_t read = 0, sum = 0;
+    for (const forebay::Batch &batch : table.scan().read()) {
+        const auto *ones = static_cast<const int64_t *>(batch.children[1]->buffers[1]);
+        read += batch.length;
+        sum = std::accumulate(ones, ones + batch.length, sum);
+    }
+    std::cout << read << ' ' << sum << '\n' << std::ifstream("/proc/self/status").rdbuf();
 } catch (const std::exception &error) {
     std::cerr << error.what() << '\n';
     return 1;
